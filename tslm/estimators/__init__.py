@@ -1,0 +1,1 @@
+"""Models as maps from arrays to arrays, for a whole block of series."""
