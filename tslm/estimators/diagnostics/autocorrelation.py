@@ -1,0 +1,112 @@
+"""Autocorrelations of many series, pairing values by time across gaps, and the tests on them."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+# Past this many lags, a Fourier transform beats direct sums.
+_DIRECT_LAGS = 160
+# Gaps are filled with zeros while that makes a series at most this many times longer.
+_MOST_PADDING = 4
+
+
+def autocorrelations(values: np.ndarray, steps: np.ndarray, lags: int) -> np.ndarray:
+    """Return autocorrelations at lags 1 to `lags`, (S, lags), as R's `acf(na.action = na.pass)`.
+
+    A lag without a pair of values, or a series that does not vary, gives NaN.
+
+    Args:
+        values: (S, T), NaN where there is none.
+        steps: Each slot's time, (1|S, T), increasing along a row.
+        lags: The longest lag.
+    """
+    present = ~np.isnan(values)
+    is_complete = bool(present.all())
+    if not is_complete:
+        values = np.where(present, values, 0.0)
+    n = np.maximum(np.count_nonzero(present, axis=1), 1)
+    mean = values.sum(axis=1) / n
+    centred = values - mean[:, None]
+    if not is_complete:
+        centred *= present
+    variance = np.einsum("st,st->s", centred, centred) / n
+    variance = np.where(variance > (1e-14 * mean) ** 2, variance, np.nan)
+    mask = present[:1] if is_complete and len(steps) == 1 else present
+    pairs = np.rint(lagged_products(mask.astype(np.float64), steps, lags))
+    divisor = np.where(pairs > 0, pairs + np.arange(1, lags + 1), np.nan)
+    return np.clip(lagged_products(centred, steps, lags) / divisor / variance[:, None], -1.0, 1.0)
+
+
+def partial_autocorrelations(acf: np.ndarray) -> np.ndarray:
+    """Turn autocorrelations (S, lags) into partial ones, by the Durbin-Levinson recursion."""
+    partial, coef = np.empty_like(acf), np.zeros_like(acf)
+    unexplained = np.ones(len(acf))
+    for lag in range(acf.shape[1]):
+        earlier = coef[:, :lag]
+        new = acf[:, lag] - np.einsum("sj,sj->s", earlier[:, ::-1], acf[:, :lag])
+        new /= np.where(unexplained > 1e-14, unexplained, np.nan)
+        # With gaps, the autocorrelations need not be those of any process.
+        new[np.abs(new) > 1 + 1e-9] = np.nan
+        earlier -= new[:, None] * earlier[:, ::-1]
+        partial[:, lag] = coef[:, lag] = new
+        unexplained *= 1 - new**2
+    return partial
+
+
+def lagged_products(values: np.ndarray, steps: np.ndarray, lags: int) -> np.ndarray:
+    """Sum the products of finite values (S, T) that are 1 to `lags` steps apart, (S, lags)."""
+    if not values.size or not lags:
+        return np.zeros((len(values), lags))
+    grid = on_grid(values, steps, lags)
+    return _sparse_products(values, steps, lags) if grid is None else _grid_products(grid, lags)
+
+
+def on_grid(values: np.ndarray, steps: np.ndarray, reach: int) -> np.ndarray | None:
+    """Fill gaps with zeros along the last axis of values (S, ..., T), or None if mostly gaps.
+
+    A gap longer than `reach` is shortened to one that still separates its two sides.
+    """
+    strides = np.clip(np.diff(steps, axis=1), 1, reach + 1)
+    if (strides == 1).all():
+        return values
+    places = np.zeros(steps.shape, dtype=np.intp)
+    np.cumsum(strides, axis=1, out=places[:, 1:])
+    width = int(places[:, -1].max()) + 1
+    if width > _MOST_PADDING * steps.shape[1]:
+        return None
+    grid = np.zeros((*values.shape[:-1], width))
+    if len(steps) == 1:
+        grid[..., places[0]] = values
+    else:
+        np.put_along_axis(grid, np.expand_dims(places, tuple(range(1, grid.ndim - 1))), values, -1)
+    return grid
+
+
+def _grid_products(grid: np.ndarray, lags: int) -> np.ndarray:
+    n_series, width = grid.shape
+    sums, reach = np.zeros((n_series, lags)), min(lags, width - 1)
+    if reach > _DIRECT_LAGS:
+        from scipy import fft
+
+        size = fft.next_fast_len(width + reach, real=True)
+        spectrum = fft.rfft(grid, size)
+        sums[:, :reach] = fft.irfft(spectrum.real**2 + spectrum.imag**2, size)[:, 1 : reach + 1]
+    elif reach:
+        padded = np.concatenate([grid[:, 1:], np.zeros((n_series, reach))], axis=1)
+        later = sliding_window_view(padded, width, axis=1)
+        sums[:, :reach] = (later[:, :, None] @ grid[:, None, :, None])[:, :, 0, 0]
+    return sums
+
+
+def _sparse_products(values: np.ndarray, steps: np.ndarray, lags: int) -> np.ndarray:
+    """Pair each slot with the next, the one after and so on, until all are too far apart."""
+    sums = np.zeros(len(values) * lags)
+    for apart in range(1, min(lags + 1, values.shape[1])):
+        lag = np.broadcast_to(steps[:, apart:] - steps[:, :-apart], values[:, apart:].shape)
+        series, slot = np.nonzero((lag > 0) & (lag <= lags))
+        if not len(series):
+            break
+        products = values[series, slot] * values[series, slot + apart]
+        sums += np.bincount(series * lags + lag[series, slot] - 1, products, len(sums))
+    return sums.reshape(len(values), lags)
