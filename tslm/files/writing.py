@@ -1,0 +1,75 @@
+"""Writes a table as CSV, xlsx or Parquet, replacing an old file only on success."""
+
+from __future__ import annotations
+
+from typing import TextIO
+
+import numpy as np
+import pandas as pd
+
+from tslm.errors import TslmError
+from tslm.files.disk import PathLike, as_path, atomic_write, optional
+from tslm.files.spreadsheet_text import guarded
+
+TABLE_ENDINGS = (".csv", ".tsv", ".xlsx", ".parquet")
+
+
+def write_table(frame: pd.DataFrame, path: PathLike, title: str = "Table") -> None:
+    """Write a frame's columns in the format that the path's ending names."""
+    ending = table_ending(path)
+    if ending == ".xlsx":
+        write_excel(frame, path, title)
+    elif ending == ".parquet":
+        optional("pyarrow", "parquet")
+        with atomic_write(path) as stream:
+            frame.to_parquet(stream, index=False)
+    else:
+        write_csv(frame, path, "\t" if ending == ".tsv" else ",")
+
+
+def table_ending(path: PathLike) -> str:
+    """Return a path's ending, if it is that of a table that can be written."""
+    ending = as_path(path).suffix.lower()
+    if ending not in TABLE_ENDINGS:
+        raise TslmError(f"Cannot write {path}: its name must end in {', '.join(TABLE_ENDINGS)}.")
+    return ending
+
+
+def write_csv(frame: pd.DataFrame, path: PathLike, sep: str = ",") -> None:
+    """Write a frame's columns as UTF-8 text, with every digit.
+
+    Text that a spreadsheet would run, such as `=1+1`, gets a leading apostrophe, which `read`
+    removes. A file with text beyond ASCII starts with the byte-order mark that Excel needs.
+    """
+    safe, is_ascii = _guarded_frame(frame)
+    with atomic_write(path) as stream:
+        encoding = "utf-8" if is_ascii else "utf-8-sig"
+        safe.to_csv(stream, sep=sep, index=False, encoding=encoding, lineterminator="\n")
+
+
+def print_csv(frame: pd.DataFrame, stream: TextIO) -> None:
+    """Write what `write_csv` does, without a byte-order mark, to an open text stream."""
+    _guarded_frame(frame)[0].to_csv(stream, index=False, lineterminator="\n")
+
+
+def write_excel(frame: pd.DataFrame, path: PathLike, title: str = "Table") -> None:
+    """Write a frame's columns as one formatted sheet named `title`, with real dates and numbers."""
+    optional("openpyxl", "excel")
+    from tslm.files.worksheet import write_workbook
+
+    with atomic_write(path) as stream:
+        write_workbook(frame, title, stream)
+
+
+def _guarded_frame(frame: pd.DataFrame) -> tuple[pd.DataFrame, bool]:
+    """Return the frame with its text guarded, and whether all that text is ASCII."""
+    names = [guarded(str(name)) for name in frame.columns]
+    is_ascii = all(map(str.isascii, names))
+    safe = frame.set_axis(names, axis="columns")
+    for at, (_, column) in enumerate(frame.items()):
+        if column.dtype.kind in "OU":  # Periods too: they are slow to format row by row.
+            codes, distinct = pd.factorize(column)
+            texts = [guarded(item) if isinstance(item, str) else str(item) for item in distinct]
+            is_ascii = is_ascii and all(map(str.isascii, texts))
+            safe.isetitem(at, np.array([*texts, ""], dtype=object)[codes])
+    return safe, is_ascii
