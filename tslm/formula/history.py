@@ -1,0 +1,138 @@
+"""The sheet of a block of series' own rows."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from tslm.data import NO_STEP, Factor, Grid, Panel, lay_out
+from tslm.formula.sheet import Reason, Sheet
+
+_BLOCK_CELLS = 250_000
+
+
+class HistorySheet(Sheet):
+    """The rows of some series of a panel, as laid out by a grid.
+
+    Attributes:
+        failures: The first problem of each series that has one, by its position in the block.
+        notes: The warnings asked for, without repeats.
+    """
+
+    is_history = True
+
+    def __init__(self, panel: Panel, grid: Grid, pooled: bool = False) -> None:
+        self.panel = panel
+        self.grid = grid
+        self.pooled = pooled
+        self.calendar = panel.calendar
+        self.steps = grid.steps
+        self.present = grid.present
+        origins = panel.origins[grid.series, None]
+        self.origins = (
+            origins[:1] if len(origins) == 1 or (origins == origins[0]).all() else origins
+        )
+        self.failures: dict[int, str] = {}
+        self.notes: list[str] = []
+        # Sheets made by `at` and `part` share these, and the two collections above.
+        self._gathered: dict[str, np.ndarray] = {}
+        self._slots: slice | None = slice(None)  # of the grid; None when looking elsewhere
+        self._rows: np.ndarray | None = None
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """(S, T)."""
+        return len(self.grid.series), self.steps.shape[1]
+
+    def at(self, steps: np.ndarray) -> HistorySheet:
+        """Return the same cells, looking at other steps."""
+        sheet = copy.copy(self)
+        sheet.steps, sheet._slots, sheet._rows = steps, None, None
+        return sheet
+
+    def part(self, slots: slice) -> HistorySheet:
+        """Return some of the grid's slots. Lags still reach the others."""
+        sheet = copy.copy(self)
+        sheet.steps, sheet._slots = self.steps[:, slots], slots
+        if self.present.ndim and self.present.shape[-1] > 1:
+            sheet.present = self.present[..., slots]
+        return sheet
+
+    def _flat(self, name: str) -> tuple[np.ndarray, float]:
+        column = self.panel.column(name)
+        return (column.codes, -1) if isinstance(column, Factor) else (column, np.nan)
+
+    def levels(self, name: str) -> tuple[Any, ...] | None:
+        """Return the panel's levels, which in a refit may differ from those of the training."""
+        column = self.panel.column(name)
+        return tuple(column.levels) if isinstance(column, Factor) else None
+
+    def column(self, name: str) -> np.ndarray:
+        """Return a column at the sheet's steps. Do not write to it."""
+        if self._slots is None and (len(self.steps) > 1 or len(self.grid.steps) > 1):
+            flat, fill = self._flat(name)
+            if self._rows is None:
+                self._rows = self.panel.locate(self.grid.series[:, None], self.steps)
+            return np.where(self._rows < 0, fill, flat[self._rows])
+        if name not in self._gathered:
+            self._gathered[name] = self.grid.gather(*self._flat(name))
+        values = self._gathered[name]
+        return self._looked_up(values) if self._slots is None else values[:, self._slots]
+
+    def _looked_up(self, values: np.ndarray) -> np.ndarray:
+        """Read a shared grid at other steps, which is the same move for every series."""
+        held, wanted = self.grid.steps[0], self.steps[0]
+        fill = np.nan if values.dtype.kind == "f" else -1
+        if held[-1] - held[0] == len(held) - 1:
+            slots = np.clip(wanted, held[0], held[-1]) - held[0]
+        else:
+            slots = np.searchsorted(held, wanted).clip(max=len(held) - 1)
+        is_held = held[slots] == wanted
+        start = int(is_held.argmax())
+        if is_held[start:].all() and (np.diff(slots[start:]) == 1).all():
+            moved = np.empty((len(values), len(wanted)), dtype=values.dtype)
+            moved[:, :start], moved[:, start:] = fill, values[:, slots[start] : slots[-1] + 1]
+            return moved
+        moved = values.take(slots, axis=1)
+        moved[:, ~is_held] = fill
+        return moved
+
+    def reject(self, mask: np.ndarray, reason: Reason, kind: str = "value") -> None:
+        """Record the first bad cell of each series that has not failed yet."""
+        is_bad = np.broadcast_to(mask & self.present, self.shape)
+        failing = np.flatnonzero(is_bad.any(axis=1))
+        is_whole_series = mask.shape[-1:] == (1,) and self.shape[1] > 1
+        for series, slot in zip(
+            failing.tolist(), is_bad[failing].argmax(axis=1).tolist(), strict=True
+        ):
+            if series in self.failures:
+                continue
+            index = zip((series, slot)[2 - mask.ndim :], mask.shape, strict=True)
+            cell = tuple(i if length > 1 else 0 for i, length in index)
+            clause = reason if isinstance(reason, str) else reason(cell)
+            step = self.steps[series if len(self.steps) > 1 else 0, slot]
+            is_timeless = is_whole_series or step == NO_STEP
+            self.failures[series] = clause if is_timeless else f"at {self._place(step)}, {clause}"
+
+    def _place(self, step: int) -> str:
+        label = str(self.calendar.label(int(step)))
+        return label
+
+    def note(self, message: str) -> None:
+        """Keep a warning for the framework to give."""
+        if message not in self.notes:
+            self.notes.append(message)
+
+
+def sheets_of(panel: Panel) -> Iterator[HistorySheet]:
+    """Yield all of a panel's series, in blocks of similar lengths."""
+    lengths = panel.stops - panel.starts
+    order = np.argsort(-lengths, kind="stable")
+    start = 0
+    while start < len(order) and lengths[order[start]]:
+        stop = start + max(1, _BLOCK_CELLS // int(lengths[order[start]]))
+        yield HistorySheet(panel, lay_out(panel, np.sort(order[start:stop])))
+        start = stop
