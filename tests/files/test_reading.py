@@ -136,6 +136,14 @@ def test_names_stay_text(read_text):
     np.testing.assert_array_equal(frame["y"], [np.nan, 2])
 
 
+def test_slips_are_pointed_out(read_text):
+    with pytest.warns(TslmWarning, match=r"'Sales' was read as text.*'#DIV/0!' \(row 2\)"):
+        assert read_text(PLAIN.replace("1200.5", "#DIV/0!"))["Sales"][0] == "#DIV/0!"
+    with pytest.warns(TslmWarning, match=r"'North' \(row 2\) and 'NORTH' \(row 4\)"):
+        read_text("k,y\nNorth,1\nNorth,2\nNORTH,3\n")
+    assert read_text("k,y\nAn\u0303o,1\nAño,2\n")["k"].nunique() == 1
+
+
 def test_percentages_truth_values_and_row_names(read_text):
     with pytest.warns(TslmWarning, match="5% is 0.05"):
         frame = read_text(",p,on\na,5%,TRUE\nb,12.5 %,FALSE\n")
@@ -169,6 +177,7 @@ def test_workbook_sheets_and_formulas(read_rows):
     with pytest.warns(TslmWarning, match="'S0' and not 'S1'"):
         assert list(read_rows(*sheets)["a"]) == [1]
     assert list(read_rows(*sheets, sheet="S1")["a"]) == [3]
+    assert list(read_rows([["Notes"], ["on the data"]], sheets[1])["a"]) == [3]
     with pytest.raises(TslmError, match="no sheet named 'S3'"):
         read_rows(*sheets, sheet="S3")
     with pytest.raises(TslmError, match="B2 holds a formula that was never calculated"):

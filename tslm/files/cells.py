@@ -160,13 +160,22 @@ def _values(row: Iterable[Any]) -> list[object]:
     return values
 
 
+def _first_width(sheet: Any) -> int:
+    """Count the values in the fullest of a sheet's first rows."""
+    rows = map(_values, islice(_rows(sheet), SAMPLE_ROWS))
+    return max((len(row) - row.count("") for row in rows), default=0)
+
+
 def _choose_sheet(book: Any, name: str | None) -> Any:
     if name is not None:
         if name not in book.sheetnames:
             raise DataError(f"it has no sheet named {name!r}.{suggest(name, book.sheetnames)}")
         return book[name]
     visible = (sheet for sheet in book.worksheets if sheet.sheet_state == "visible")
-    filled = [sheet for sheet in visible if any(map(_values, _rows(sheet)))]
+    widths = {sheet: _first_width(sheet) for sheet in visible}
+    # A sheet with one column, beside a wider one, is a cover or holds notes.
+    least = 2 if max(widths.values(), default=0) > 1 else 1
+    filled = [sheet for sheet, width in widths.items() if width >= least]
     if not filled:
         raise DataError("it is empty.")
     if len(filled) > 1:

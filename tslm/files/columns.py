@@ -6,6 +6,7 @@ import datetime as dt
 import re
 from collections.abc import Collection
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ import pandas as pd
 from tslm.errors import DataError, listed, warn
 from tslm.files.layout import Table
 from tslm.files.numbers import MISSING, Spelled, spelled_numbers
+from tslm.files.slips import warn_of_slips
 from tslm.files.spreadsheet_text import unguarded
 
 _TRUTH = {"TRUE": True, "True": True, "true": True, "FALSE": False, "False": False, "false": False}
@@ -23,13 +25,13 @@ def typed_columns(
     table: Table, decimal: str | None, separator: str, keys: Collection[str]
 ) -> dict[str, Any]:
     """Convert every column; the decimal mark is settled for the file as a whole."""
-    columns = {name: _Column(cells, name in keys) for name, cells in table.columns.items()}
+    columns = {name: _Column(table, name, name in keys) for name in table.columns}
     spelled = {name: column.spelled for name, column in columns.items() if column.spelled}
     proven = {numbers.marks[0] for numbers in spelled.values() if len(numbers.marks) == 1}
     typed = {}
     for name, column in columns.items():
-        mark = _decimal_mark(name, column, table.rows, decimal, separator, proven)
-        typed[unguarded(name)] = column.typed(mark)
+        mark = _decimal_mark(column, decimal, separator, proven)
+        typed[_clean(name)] = column.typed(mark)
     if percents := [repr(name) for name, numbers in spelled.items() if numbers.percent]:
         warn(f"Read the percentages in {listed(percents)} as fractions: 5% is 0.05.")
     return typed
@@ -38,8 +40,9 @@ def typed_columns(
 class _Column:
     """One column's cells, sorted into missing ones, text and a sheet's own values."""
 
-    def __init__(self, cells: np.ndarray, is_key: bool) -> None:
-        self.cells = cells
+    def __init__(self, table: Table, name: str, is_key: bool) -> None:
+        self.name, self.rows, self.is_key = name, table.rows, is_key
+        self.cells = cells = table.columns[name]
         self.present = (
             cells != "" if is_key else ~pd.Series(cells, dtype=object).isin(MISSING).values
         )
@@ -70,7 +73,9 @@ class _Column:
             return np.array(truths) if self.present.all() else pd.array(truths, dtype="boolean")
         cells = self.cells if self.kinds == {str} else np.array([*map(str, self.cells)], object)
         codes, distinct = pd.factorize(cells)
-        return pd.Series([unguarded(text) or None for text in distinct]).array.take(codes)
+        texts = [_clean(text) for text in distinct]
+        warn_of_slips(self.name, texts, codes, self.rows, self.is_key)
+        return pd.Series([text or None for text in texts]).array.take(codes)
 
     def _numbers(self, mark: str) -> np.ndarray | None:
         parsed = self.spelled.values(mark) if self.spelled else None
@@ -88,16 +93,14 @@ class _Column:
         return numbers
 
 
-def _decimal_mark(
-    name: str,
-    column: _Column,
-    rows: np.ndarray,
-    stated: str | None,
-    separator: str,
-    proven: set[str],
-) -> str:
+def _clean(text: str) -> str:
+    """Undo the guard against formulas, and compose accents, which macOS may store apart."""
+    return normalize("NFC", unguarded(text))
+
+
+def _decimal_mark(column: _Column, stated: str | None, separator: str, proven: set[str]) -> str:
     """Choose a column's decimal mark; `proven` holds those that other columns leave no doubt of."""
-    numbers = column.spelled
+    name, rows, numbers = column.name, column.rows, column.spelled
     if numbers is None:
         return "."
     if stated is not None:

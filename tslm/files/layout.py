@@ -90,7 +90,7 @@ def _find_header(values: np.ndarray, filled: np.ndarray, rows: np.ndarray) -> in
 def _heads_numbers(values: np.ndarray, row: int, with_numbers: list[int]) -> bool:
     """Tell whether a row has words above every column of numbers, as a header has."""
     below = [later for later in with_numbers if later > row]
-    if not below or any(map(is_number, values[row])):
+    if not below or any(is_number(value) or _is_dated(value) for value in values[row]):
         return False
     numeric = [at for at, value in enumerate(values[below[0]]) if is_number(value)]
     return all(values[row, at] not in MISSING for at in numeric)
@@ -121,7 +121,12 @@ def _without_footer(
 
 
 def _is_words(value: object) -> bool:
-    return isinstance(value, str) and not value[:1].isdigit() and value != ""
+    return value != "" and not _is_dated(value)
+
+
+def _is_dated(value: object) -> bool:
+    """Tell whether a cell could be a time, and so is neither a name nor a note."""
+    return not isinstance(value, str) or value[:1].isdigit()
 
 
 def _is_total(values: np.ndarray, row: int, above: np.ndarray) -> bool:

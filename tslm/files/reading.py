@@ -39,7 +39,7 @@ def read(
         decimal: `"."` or `","`.
         sep: The character between the fields of a text file.
         header: The row that holds the column names, counting from 1.
-        sheet: The name of a worksheet; by default the first that is visible and not empty.
+        sheet: The name of a worksheet; by default the first visible one that holds a table.
         encoding: The encoding of a text file, such as `"cp1252"` or `"utf-16"`.
 
     Returns:
