@@ -43,7 +43,7 @@ def bind(
             panel's.
     """
     if others is None:
-        others = list(panel.columns) if formula.has_dot else ()
+        others = [name for name in panel.layout.available if name in panel.columns]
     expansion = formula.expansion(others, env)
     name = formula.response_column(env) if formula.left else ""
     scope = Scope(formula.text, panel, env or {}, name, expansion.intercept)

@@ -140,12 +140,15 @@ class Call:
         """Return the first and last step of a time that an argument gives."""
         with self.pointing_at(parameter):
             first, last = self.calendar.span(time)
+        if first > last:
+            raise self.error(f"No step of the data's calendar falls at {time}.", parameter)
         return int(first), int(last)
 
-    def position(self, parameter: str, time: Any) -> int:
-        """Return the step at which a time that an argument gives starts."""
+    def position(self, parameter: str, time: Any) -> float:
+        """Return the step of a time that an argument gives; between integer times, a fraction."""
         with self.pointing_at(parameter):
-            return int(self.calendar.position(time))
+            step = float(self.calendar.position(time))
+        return int(step) if step.is_integer() and abs(step) < 2**62 else step
 
     def outside_data(self, parameter: str, what: str) -> FormulaError:
         """Return an error about a time that no series covers."""

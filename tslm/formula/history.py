@@ -8,10 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from tslm.data import NO_STEP, Factor, Grid, Panel, lay_out
+from tslm.data import NO_STEP, Factor, Grid, Panel, lay_out, plan_blocks
+from tslm.data.columns import as_numbers
 from tslm.formula.sheet import Reason, Sheet
-
-_BLOCK_CELLS = 250_000
 
 
 class HistorySheet(Sheet):
@@ -61,30 +60,45 @@ class HistorySheet(Sheet):
             sheet.present = self.present[..., slots]
         return sheet
 
-    def _flat(self, name: str) -> tuple[np.ndarray, float]:
-        column = self.panel.column(name)
-        return (column.codes, -1) if isinstance(column, Factor) else (column, np.nan)
+    def _stored(self, name: str) -> np.ndarray | Factor:
+        """Return a column by flat row, a key by series, or the time by slot."""
+        panel = self.panel
+        if name in panel.keys:
+            key = panel.keys[name].take(self.grid.series)
+            is_label = key.dtype in ("category", "ordered") or key.is_boolean
+            return key if is_label or isinstance(key.levels[0], str) else as_numbers(key)
+        if name == panel.layout.time_name:
+            return self.calendar.numbers(self.grid.steps)
+        return panel.column(name)
+
+    def _gather(self, name: str) -> np.ndarray:
+        values, fill = _with_fill(self._stored(name))
+        if name in self.panel.columns:
+            return self.grid.gather(values, fill)
+        return np.where(self.grid.present, values if values.ndim == 2 else values[:, None], fill)
 
     def levels(self, name: str) -> tuple[Any, ...] | None:
         """Return the panel's levels, which in a refit may differ from those of the training."""
-        column = self.panel.column(name)
-        return tuple(column.levels) if isinstance(column, Factor) else None
+        column = self._stored(name)
+        return column.levels if isinstance(column, Factor) else None
 
     def column(self, name: str) -> np.ndarray:
         """Return a column at the sheet's steps. Do not write to it."""
         if self._slots is None and (len(self.steps) > 1 or len(self.grid.steps) > 1):
-            flat, fill = self._flat(name)
+            flat, fill = _with_fill(self.panel.column(name))
             if self._rows is None:
                 self._rows = self.panel.locate(self.grid.series[:, None], self.steps)
             return np.where(self._rows < 0, fill, flat[self._rows])
         if name not in self._gathered:
-            self._gathered[name] = self.grid.gather(*self._flat(name))
+            self._gathered[name] = self._gather(name)
         values = self._gathered[name]
         return self._looked_up(values) if self._slots is None else values[:, self._slots]
 
     def _looked_up(self, values: np.ndarray) -> np.ndarray:
         """Read a shared grid at other steps, which is the same move for every series."""
         held, wanted = self.grid.steps[0], self.steps[0]
+        if not len(wanted):
+            return values[:, :0]
         fill = np.nan if values.dtype.kind == "f" else -1
         if held[-1] - held[0] == len(held) - 1:
             slots = np.clip(wanted, held[0], held[-1]) - held[0]
@@ -104,6 +118,8 @@ class HistorySheet(Sheet):
         """Record the first bad cell of each series that has not failed yet."""
         is_bad = np.broadcast_to(mask & self.present, self.shape)
         failing = np.flatnonzero(is_bad.any(axis=1))
+        if not len(failing):
+            return
         is_whole_series = mask.shape[-1:] == (1,) and self.shape[1] > 1
         for series, slot in zip(
             failing.tolist(), is_bad[failing].argmax(axis=1).tolist(), strict=True
@@ -118,8 +134,10 @@ class HistorySheet(Sheet):
             self.failures[series] = clause if is_timeless else f"at {self._place(step)}, {clause}"
 
     def _place(self, step: int) -> str:
-        label = str(self.calendar.label(int(step)))
-        return label
+        label, name = self.calendar.label(int(step)), self.panel.layout.time_name
+        return (
+            label if self.calendar.is_dated or self.calendar.is_row_order else f"{name} = {label}"
+        )
 
     def note(self, message: str) -> None:
         """Keep a warning for the framework to give."""
@@ -127,12 +145,12 @@ class HistorySheet(Sheet):
             self.notes.append(message)
 
 
+def _with_fill(column: np.ndarray | Factor) -> tuple[np.ndarray, float]:
+    return (column.codes, -1) if isinstance(column, Factor) else (column, np.nan)
+
+
 def sheets_of(panel: Panel) -> Iterator[HistorySheet]:
-    """Yield all of a panel's series, in blocks of similar lengths."""
-    lengths = panel.stops - panel.starts
-    order = np.argsort(-lengths, kind="stable")
-    start = 0
-    while start < len(order) and lengths[order[start]]:
-        stop = start + max(1, _BLOCK_CELLS // int(lengths[order[start]]))
-        yield HistorySheet(panel, lay_out(panel, np.sort(order[start:stop])))
-        start = stop
+    """Yield all of a panel's series that have rows, block by block."""
+    for block in plan_blocks(panel):
+        if len(series := block[panel.lengths[block] > 0]):
+            yield HistorySheet(panel, lay_out(panel, series))

@@ -3,7 +3,7 @@
 Parameters are arrays that broadcast against the values. Callers silence NumPy's warnings.
 """
 
-# ruff: noqa: D102 (the methods are documented on `Map`)
+
 from __future__ import annotations
 
 from dataclasses import dataclass

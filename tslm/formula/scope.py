@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from tslm import data
+from tslm.data.arrays import distinct
 from tslm.errors import FormulaError, suggest
 from tslm.formula.call import Call
 from tslm.formula.constants import TIME_WRAPPERS, constant, is_number
@@ -60,24 +61,37 @@ class Scope:
             self._is_looking_back = outer
 
     def _observed_rows(self) -> np.ndarray | None:
-        """Return the rows that can teach a level, or None for all. R ignores the others too."""
-        if self._is_looking_back or self.response not in self.panel.columns:
-            return None
-        y = self.panel.column(self.response)
-        is_missing = y.codes < 0 if isinstance(y, data.Factor) else np.isnan(y)
-        return ~is_missing if is_missing.any() and not is_missing.all() else None
+        """Return the flat rows that can teach a level, or None for all. R ignores the rest too."""
+        is_used = None
+        if not self._is_looking_back and self.response in self.panel.columns:
+            y = self.panel.column(self.response)
+            is_missing = y.codes < 0 if isinstance(y, data.Factor) else np.isnan(y)
+            is_used = ~is_missing if is_missing.any() and not is_missing.all() else None
+        return is_used
+
+    def _own(self, flat: np.ndarray, is_used: np.ndarray | None) -> np.ndarray:
+        """Return the values of used rows, of which a view may hold only some."""
+        if self.panel.is_whole:
+            return flat if is_used is None else flat[is_used]
+        edges = [
+            np.bincount(x, minlength=len(flat) + 1) for x in (self.panel.starts, self.panel.stops)
+        ]
+        is_held = np.cumsum(edges[0] - edges[1])[:-1] > 0
+        return flat[is_held if is_used is None else is_held & is_used]
 
     def observed_steps(self) -> np.ndarray:
         """Return the distinct steps at which some series has a response."""
         rows = self._observed_rows()
-        return self.panel.distinct_steps() if rows is None else np.unique(self.panel.steps[rows])
+        if rows is None:
+            return self.panel.distinct_steps()
+        return distinct(self._own(self.panel.steps, rows))
 
     def values_by_block(self, variable: Variable, observed_only: bool = False) -> list[np.ndarray]:
         """Return a variable's values over the whole panel, in flat pieces."""
         rows = self._observed_rows() if observed_only else None
         if isinstance(variable, Column) and variable.numbers is None:
             values = np.asarray(self.panel.column(variable.name))
-            return [values if rows is None else values[rows]]
+            return [self._own(values, rows)]
         pieces = []
         for sheet in sheets_of(self.panel):
             values = variable.columns(sheet, learn_variables([variable], sheet))[0]
@@ -134,11 +148,12 @@ class Scope:
 
     def is_column(self, name: str) -> bool:
         """Return whether the panel can give a name's values."""
-        return name in self.panel.columns or name in self.panel.layout.available
+        panel = self.panel
+        return name in panel.columns or name in panel.keys or name == panel.layout.time_name
 
     def is_known(self, name: str) -> bool:
         """Return whether the user's frame has a name, whether or not the panel took it."""
-        return self.is_column(name)
+        return name in self.panel.layout.available
 
     def _is_constant(self, node: Node) -> bool:
         if node.kind == "name":
@@ -160,6 +175,8 @@ class Scope:
         """Return the error for a name that is neither a column nor in `env`."""
         name = node.value
         near = suggest(name, [*self.panel.layout.available, *self.env])
+        if self.is_known(name):
+            return self.error(node, f"The column {name!r} was not read with these data.")
         if name in TERMS or callable(self.env.get(name)):
             near = f" For the function, write {name}(...)."
         return self.error(node, f"The data have no column {name!r}.{near}")
@@ -181,8 +198,7 @@ class Scope:
         numbers = tuple(map(float, stored.levels)) if is_numeric or stored.is_boolean else None
         levels = labels
         if not stored.is_boolean:
-            rows = self._observed_rows()
-            codes = stored.codes if rows is None else stored.codes[rows]
+            codes = self._own(stored.codes, self._observed_rows())
             counts = np.bincount(codes.astype(np.intp) + 1, minlength=len(labels) + 1)[1:]
             levels = tuple(labels[i] for i in np.flatnonzero(counts))
         if not levels:

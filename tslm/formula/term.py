@@ -56,7 +56,7 @@ class Term:
         return self.trend is not None
 
     @property
-    def knots(self) -> tuple[int, ...]:
+    def knots(self) -> tuple[float, ...]:
         """The steps of a trend's knots."""
         return tuple(self._of_hinges(self.trend.knots)) if self.trend else ()
 

@@ -39,7 +39,7 @@ class Fourier(CalendarTerm):
     length: int
     cycles: int
     harmonics: int
-    origin: int
+    origin: float
 
     functions = ("fourier",)
     parameters = ("period", "K", "origin")
@@ -62,7 +62,7 @@ class Fourier(CalendarTerm):
         ratio = Fraction(steps).limit_denominator(max(1, int(2**31 / steps)))
         time, origin = call.single("origin", None), 0
         if time is not None:
-            origin = int(call.calendar.phase(np.array([call.position("origin", time)]))[0])
+            origin = call.calendar.phase(np.array([call.span("origin", time)[0]])).item()
         return cls(call.label, (), ratio.numerator, ratio.denominator, harmonics, origin)
 
     @property
@@ -87,8 +87,11 @@ class Fourier(CalendarTerm):
         """Return the waves; for a long series, from a table of one repetition."""
         phase = calendar.phase(steps) - self.origin
         count, width = len(phase), len(self._waves)
-        if count < 1000 or (self.length + count) * width > _TABLE_VALUES:
+        # After a clock change, steps of elapsed time can fall between whole phases.
+        is_whole = phase.dtype.kind == "i" or (phase % 1 == 0).all()
+        if count < 1000 or not is_whole or (self.length + count) * width > _TABLE_VALUES:
             return _compute(phase, self.length, self.cycles, self.harmonics)[:width]
+        phase = phase.astype(np.int64, copy=False)
         spare = 1 << (count - 1).bit_length()
         table = _repeating(self.length, self.cycles, self.harmonics, spare)[:width]
         if (phase[1:] - phase[:-1] == 1).all():

@@ -61,7 +61,7 @@ class GuerreroBoxCox(BoxCox):
     def learn(self, sheet: Sheet, state: State) -> tuple[np.ndarray, ...]:
         """Return the power."""
         values = np.where(sheet.present, self.inputs[0].columns(sheet, state)[0], np.nan)
-        period = max(2, round(sheet.calendar.default_period or 1))
+        period = max(2, sheet.calendar.seasonal_lag)
         return (guerrero_lambda(values, sheet.steps, period, sheet.pooled),)
 
 

@@ -28,8 +28,8 @@ class Trend(Variable):
             repeats the trend and is dropped by the fit; without, it must be blanked.
     """
 
-    origin: int | None
-    knots: tuple[int, ...]
+    origin: float | None
+    knots: tuple[float, ...]
     knot_labels: tuple[str, ...]
     has_intercept: bool
 
@@ -41,13 +41,13 @@ class Trend(Variable):
     @classmethod
     def bind(cls, call: Call) -> Variable:
         """Bind `trend(knots=, origin=)`."""
-        labels: dict[int, str] = {}
+        labels: dict[float, str] = {}
         for time in call.several("knots", ()):
             step, (first, last) = call.position("knots", time), call.scope.step_range
             if not first <= step <= last:
                 raise call.outside_data("knots", f"The knot {time_text(time)}")
             if step in labels:
-                raise call.error(f"Two knots fall at {call.calendar.label(step)}.", "knots")
+                raise call.error(f"Two knots fall at {time_text(time)}.", "knots")
             labels[step] = time_text(time)
         origin = call.single("origin", None)
         start = None if origin is None else call.position("origin", origin)
@@ -61,7 +61,7 @@ class Trend(Variable):
         return ("trend()", *[f"trend[{label}]" for label in self.knot_labels])
 
     @property
-    def identities(self) -> list[tuple[str, int | None]]:
+    def identities(self) -> list[tuple[str, float | None]]:
         """`trend() + trend(knots=)` has the slope once."""
         return [("trend", self.origin), *[("knot", knot) for knot in self.knots]]
 
@@ -74,7 +74,7 @@ class Trend(Variable):
         steps = sheet.steps
         has_holes = steps.size and steps.min() == NO_STEP
 
-        def since(start: np.ndarray | int) -> np.ndarray:
+        def since(start: np.ndarray | float) -> np.ndarray:
             # Steps can pass 2^53, so subtract before converting.
             elapsed = (steps - start).astype(float)
             return np.where(steps == NO_STEP, np.nan, elapsed) if has_holes else elapsed
