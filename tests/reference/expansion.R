@@ -31,4 +31,6 @@ cases <- lapply(unique(c(written, drawn)), function(right) {
     sums = I(unname(drop(crossprod(x, (i + 1)^2))))
   )
 })
-jsonlite::write_json(Filter(\(case) length(case$sums) > 0, cases), "tests/reference/expansion.json", auto_unbox = TRUE, digits = NA)
+# R gives no terms at all for `(a - a) * b`, where we keep b.
+cases <- Filter(\(case) length(case$labels) > 0 || case$formula == "y ~ 1", cases)
+jsonlite::write_json(cases, "tests/reference/expansion.json", auto_unbox = TRUE, digits = NA)

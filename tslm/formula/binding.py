@@ -110,16 +110,23 @@ def _predictor(scope: Scope, node: Node) -> Variable:
 
 
 def _coded(expansion: Expansion, bound: dict[Node, Variable]) -> list[list[Variable]]:
-    """Give each term's factors a baseline where the model has the term without them, as R does."""
+    """Give each term's factors a baseline where the model spans the term without them.
+
+    This is R's rule, except that R takes `x:z` to span `x` even if z is a number, and so forces
+    the baseline's slope in `x:z + x:f` to be zero.
+    """
     coded, lacks_constant = [], not expansion.intercept
     for position, nodes in enumerate(expansion.terms):
         variables = [bound[node] for node in nodes]
         for i, variable in enumerate(variables):
             if variable.factor is None:
                 continue
-            rest = {*nodes[:i], *nodes[i + 1 :]}
-            earlier = expansion.terms[:position]
-            if lacks_constant or (rest and not any(rest.issubset(term) for term in earlier)):
+            rest = {*nodes[:i], *nodes[i + 1 :]} if len(nodes) > 1 else None
+            is_spanned = not rest or any(
+                rest.issubset(term) and all(x in rest or bound[x].factor for x in term)
+                for term in expansion.terms[:position]
+            )
+            if lacks_constant or not is_spanned:
                 variables[i], lacks_constant = variable.with_all_levels(), False
         coded.append(variables)
     return coded

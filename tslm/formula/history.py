@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator
 from typing import Any
 
 import numpy as np
@@ -38,6 +38,7 @@ class HistorySheet(Sheet):
         self.notes: list[str] = []
         # Sheets made by `at` and `part` share these, and the two collections above.
         self._gathered: dict[str, np.ndarray] = {}
+        self._by_step: dict[Hashable, np.ndarray] = {}
         self._slots: slice | None = slice(None)  # of the grid; None when looking elsewhere
         self._rows: np.ndarray | None = None
 
@@ -59,6 +60,15 @@ class HistorySheet(Sheet):
         if self.present.ndim and self.present.shape[-1] > 1:
             sheet.present = self.present[..., slots]
         return sheet
+
+    def by_step(self, key: Hashable, function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        """Return a function of the steps, computed once for the whole grid."""
+        if self._slots is None:
+            return super().by_step(key, function)
+        if key not in self._by_step:
+            whole = self if self.steps is self.grid.steps else self.at(self.grid.steps)
+            self._by_step[key] = Sheet.by_step(whole, key, function)
+        return self._by_step[key][:, self._slots]
 
     def _stored(self, name: str) -> np.ndarray | Factor:
         """Return a column by flat row, a key by series, or the time by slot."""

@@ -22,7 +22,7 @@ def seen_levels(variable: Variable, sheet: Sheet, state: State, rows: np.ndarray
     assert factor is not None
     count = len(factor.levels)
     is_all = rows.all()
-    seen = np.zeros((1, count), dtype=bool)
+    seen: np.ndarray = np.zeros((1, count), dtype=bool)
     for inner in variable.factor_sheets(sheet):
         codes = factor.codes(inner, state)
         if not is_all and len(codes) == 1 and len(rows) > 1 and count <= 64:
@@ -35,7 +35,7 @@ def seen_levels(variable: Variable, sheet: Sheet, state: State, rows: np.ndarray
         found = np.zeros((len(codes), count + 2), dtype=bool)
         found[np.arange(len(codes))[:, None], codes] = True
         seen = seen | found[:, :count]
-    return seen.any(axis=0, keepdims=True) if sheet.pooled else seen
+    return np.asarray(seen.any(axis=0, keepdims=True)) if sheet.pooled else seen
 
 
 def reject_unseen(

@@ -3,7 +3,6 @@
 Parameters are arrays that broadcast against the values. Callers silence NumPy's warnings.
 """
 
-
 from __future__ import annotations
 
 from dataclasses import dataclass

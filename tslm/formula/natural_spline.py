@@ -62,32 +62,42 @@ def evaluate(x: np.ndarray, knots: np.ndarray, weights: np.ndarray) -> np.ndarra
     lead, slots = x.shape[:-2], x.shape[-1]
     # Scenarios and draws are just more slots of a series.
     rows = np.moveaxis(x, -2, 0).reshape(x.shape[-2], -1)
-    span = knots[:, -1:] - knots[:, :1]
-    rows, edges = (rows - knots[:, :1]) / span, (knots - knots[:, :1]) / span
-    edges = np.broadcast_to(edges, (count, pieces + 1))
+    rows = np.broadcast_to(rows, (count, rows.shape[1]))
+    knots = np.broadcast_to(knots, (count, pieces + 1))
     weights = np.broadcast_to(weights, (count, *weights.shape[1:]))
+    low, span = knots[:, :1], knots[:, -1:] - knots[:, :1]
+    starts = np.ascontiguousarray(((knots[:, :-1] - low) / span).T)[:, :, None]
+    widths = np.ascontiguousarray((np.diff(knots) / span).T)[:, :, None]
     basis = np.empty((count, pieces, rows.shape[1]))
     cells = max(1, _CACHED_VALUES // weights.shape[2])
-    width = max(1, min(rows.shape[1], cells))
-    for first in range(0, count, cells // width):
-        series = slice(first, first + cells // width)
-        for start in range(0, rows.shape[1], width):
-            part = slice(start, start + width)
-            features = _features(rows[series, part], edges[series])
-            np.matmul(weights[series], features.swapaxes(0, 1), out=basis[series, :, part])
+    length = max(1, min(rows.shape[1], cells))
+    for first in range(0, count, cells // length):
+        some = slice(first, first + cells // length)
+        for start in range(0, rows.shape[1], length):
+            part = slice(start, start + length)
+            scaled = (rows[some, part] - low[some]) / span[some]
+            features = _features(scaled, starts[:, some], widths[:, some]).swapaxes(0, 1)
+            np.matmul(weights[some, :, : features.shape[1]], features, out=basis[some, :, part])
     return np.moveaxis(basis.reshape(count, pieces, *lead, slots), 0, -2)
 
 
-def _features(x: np.ndarray, edges: np.ndarray) -> np.ndarray:
-    """Return (3 P + 2, S, T) for values (S, T) on a scale where the knots run from 0 to 1."""
-    pieces = edges.shape[1] - 1
-    features = np.empty((3 * pieces + 2, *x.shape))
+def _features(x: np.ndarray, starts: np.ndarray, widths: np.ndarray) -> np.ndarray:
+    """Return the features of values (S, T) on a scale where the knots run from 0 to 1.
+
+    The two tails come last, and are left off if no value reaches them, as in training.
+    """
+    pieces = len(starts)
+    has_tails = np.fmin.reduce(x, axis=None) < 0 or np.fmax.reduce(x, axis=None) > 1
+    features = np.empty((3 * pieces + 2 * has_tails, *x.shape))
     gone, squares, cubes = features[: 3 * pieces].reshape(3, pieces, *x.shape)
-    np.subtract(x, edges.T[:-1, :, None], out=gone)
-    np.minimum(gone, np.diff(edges).T[:, :, None], out=gone)
-    np.clip(gone, 0.0, np.inf, out=gone)
+    gone[0] = x
+    np.subtract(x, starts[1:], out=gone[1:])
+    # Within the range, x cannot fall short of the first piece or pass the last.
+    capped, floored = (gone, gone) if has_tails else (gone[:-1], gone[1:])
+    np.minimum(capped, widths[: len(capped)], out=capped)
+    np.maximum(floored, 0.0, out=floored)
     np.multiply(gone, gone, out=squares)
     np.multiply(squares, gone, out=cubes)
-    np.clip(x, -np.inf, 0.0, out=features[-2])
-    np.clip(x - 1.0, 0.0, np.inf, out=features[-1])
+    if has_tails:
+        features[-2], features[-1] = np.minimum(x, 0.0), np.maximum(x - 1.0, 0.0)
     return features

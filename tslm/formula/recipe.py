@@ -125,7 +125,9 @@ class Recipe:
         for variable in self.variables:
             if not variable.is_always_defined:
                 known[id(variable)] = columns = variable.columns(sheet, state)
-                gaps += [np.isnan(column) for column in columns]
+                gaps += [
+                    np.isnan(column) for column in columns[: 1 if variable.shares_gaps else None]
+                ]
         for term in self.terms:
             if len(term.variables) > 1 and sum(x.factor is None for x in term.variables) > 1:
                 known[id(term)] = self._term_columns(term, sheet, state, known)

@@ -157,7 +157,8 @@ class Scope:
 
     def _is_constant(self, node: Node) -> bool:
         if node.kind == "name":
-            return (node.value in self.env or node.value == "pi") and not self.is_column(node.value)
+            is_given = node.value in self.env or node.value == "pi"
+            return is_given and not self.is_known(node.value)
         if node.kind == "call" and node.value in ("c", *TIME_WRAPPERS):
             return True
         if node.kind == "call" and (node.value in self.env or node.value not in OPERATIONS):
@@ -184,12 +185,12 @@ class Scope:
     def _named(self, node: Node) -> Variable:
         name = node.value
         in_env = name in self.env and not callable(self.env[name])
+        if in_env and self.is_known(name):
+            raise self.error(node, f"{name!r} is both a column and in env. Rename one of them.")
         if not self.is_column(name):
             if in_env or name == "pi":
                 return self._number(node)
             raise self.unknown_name(node)
-        if in_env:
-            raise self.error(node, f"{name!r} is both a column and in env. Rename one of them.")
         stored = self.panel.column(name)
         if not isinstance(stored, data.Factor):
             return Column(node.label, (), name)

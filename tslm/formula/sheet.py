@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+
+from tslm.data import NO_STEP
 
 if TYPE_CHECKING:
     from tslm.data import Calendar
@@ -61,6 +63,36 @@ class Sheet(ABC):
     def levels(self, name: str) -> tuple[Any, ...] | None:
         """Return what a factor's codes stand for, or None if that is as in the training data."""
         return None
+
+    def by_step(self, key: Hashable, function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        """Return a function of the steps for each cell, or -1 at NO_STEP.
+
+        A sheet may remember the result under `key`, so it must not be written to.
+        """
+        steps, index = distinct_steps(self.steps)
+        values = function(steps)
+        return values[None] if index is None else np.append(values, -1)[index]
+
+
+def distinct_steps(steps: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+    """Return steps to compute on, and each cell's place among them, with -1 for NO_STEP.
+
+    The places are None if the steps are simply those of a shared row.
+    """
+    low = steps.min() if steps.size else NO_STEP
+    if low == NO_STEP:
+        is_known = steps != NO_STEP
+        distinct, places = np.unique(steps[is_known], return_inverse=True)
+        index = np.full(steps.shape, -1)
+        index[is_known] = places
+        return distinct if len(distinct) else np.zeros(1, dtype=np.int64), index
+    if steps.ndim == 2 and len(steps) == 1:
+        return steps[0], None
+    high = steps.max()
+    if high - low < steps.size:
+        return np.arange(low, high + 1), steps - low
+    distinct, places = np.unique(steps, return_inverse=True)
+    return distinct, places.reshape(steps.shape)
 
 
 def value_at(values: np.ndarray | float, index: tuple[int, ...]) -> Any:

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from tslm.data import NO_STEP
-from tslm.formula.sheet import Sheet, State
+from tslm.formula.sheet import Sheet, State, distinct_steps
 
 if TYPE_CHECKING:
     from tslm.data import Calendar
@@ -39,6 +38,7 @@ class Variable:
     uses_time: ClassVar[bool] = False
     reads_days: ClassVar[bool] = False  # whether it matters which days a week's label stands for
     learns: ClassVar[bool] = False
+    shares_gaps: ClassVar[bool] = False  # whether its columns are all missing in the same cells
     is_always_defined: ClassVar[bool] = False  # never missing and never rejected, in training
 
     @classmethod
@@ -93,6 +93,7 @@ class CalendarTerm(Variable):
     """A variable that depends on the time alone, so that series share it."""
 
     uses_time = True
+    shares_gaps = True
     is_always_defined = True
 
     def table(self, calendar: Calendar, steps: np.ndarray) -> Columns:
@@ -106,29 +107,6 @@ class CalendarTerm(Variable):
         if index is None:
             return table[:, None] if isinstance(table, np.ndarray) else [c[None] for c in table]
         return np.column_stack([table, np.full(len(table), np.nan)]).take(index, axis=1)
-
-
-def distinct_steps(steps: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
-    """Return steps to compute on, and each cell's place among them, with -1 for NO_STEP.
-
-    The places are None if the steps are simply those of a shared row.
-    """
-    if not steps.size:
-        return np.zeros(1, dtype=np.int64), np.zeros(steps.shape, dtype=np.intp)
-    low = steps.min()
-    if low == NO_STEP:
-        is_known = steps != NO_STEP
-        distinct, places = np.unique(steps[is_known], return_inverse=True)
-        index = np.full(steps.shape, -1)
-        index[is_known] = places
-        return distinct if len(distinct) else np.zeros(1, dtype=np.int64), index
-    if steps.ndim == 2 and len(steps) == 1:
-        return steps[0], None
-    high = steps.max()
-    if high - low < steps.size:
-        return np.arange(low, high + 1), steps - low
-    distinct, places = np.unique(steps, return_inverse=True)
-    return distinct, places.reshape(steps.shape)
 
 
 @dataclass(frozen=True)
@@ -145,6 +123,7 @@ class Categorical(Variable):
     levels: tuple[str, ...]
     has_baseline: bool
 
+    shares_gaps = True
     unseen_kind: ClassVar[str] = "level"
 
     def raw_codes(self, sheet: Sheet, state: State) -> tuple[np.ndarray, Sequence[str]]:

@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tslm.errors import FormulaError, suggest
-from tslm.formula.sheet import Sheet
-from tslm.formula.variable import distinct_steps
+from tslm.formula.sheet import Sheet, distinct_steps
 
 if TYPE_CHECKING:
     from tslm.formula.call import Call

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from tslm import limits
+from tslm.data import NO_STEP
+from tslm.formula.sheet import Sheet, State
 from tslm.formula.terms.season import period_argument
 from tslm.formula.variable import CalendarTerm, Columns, Variable
 
@@ -65,7 +67,7 @@ class Fourier(CalendarTerm):
             origin = call.calendar.phase(np.array([call.span("origin", time)[0]])).item()
         return cls(call.label, (), ratio.numerator, ratio.denominator, harmonics, origin)
 
-    @property
+    @cached_property
     def _waves(self) -> list[tuple[str, int]]:
         waves = [(kind, k) for k in range(1, self.harmonics + 1) for kind in "CS"]
         # At half the period, the sine is zero at every step.
@@ -83,15 +85,25 @@ class Fourier(CalendarTerm):
         """Waves of one frequency span the same columns, whatever their period and origin."""
         return [(kind, Fraction(k * self.cycles, self.length)) for kind, k in self._waves]
 
+    def columns(self, sheet: Sheet, state: State) -> Columns:
+        """Return the waves. On shared steps, seasonal terms share one reading of the clock."""
+        if len(sheet.steps) > 1 or not sheet.steps.size or sheet.steps.min() == NO_STEP:
+            return super().columns(sheet, state)
+        return self._at(sheet.by_step("phase", sheet.calendar.phase)[0])[:, None]
+
     def table(self, calendar: Calendar, steps: np.ndarray) -> Columns:
-        """Return the waves; for a long series, from a table of one repetition."""
-        phase = calendar.phase(steps) - self.origin
+        """Return the waves."""
+        return self._at(calendar.phase(steps))
+
+    def _at(self, phase: np.ndarray) -> np.ndarray:
+        """Return the waves at some phases; for many, from a table of one repetition."""
+        phase = phase - self.origin
         count, width = len(phase), len(self._waves)
         # After a clock change, steps of elapsed time can fall between whole phases.
         is_whole = phase.dtype.kind == "i" or (phase % 1 == 0).all()
         if count < 1000 or not is_whole or (self.length + count) * width > _TABLE_VALUES:
             return _compute(phase, self.length, self.cycles, self.harmonics)[:width]
-        phase = phase.astype(np.int64, copy=False)
+        phase = np.asarray(phase, dtype=np.int64)
         spare = 1 << (count - 1).bit_length()
         table = _repeating(self.length, self.cycles, self.harmonics, spare)[:width]
         if (phase[1:] - phase[:-1] == 1).all():

@@ -9,8 +9,8 @@ import numpy as np
 
 from tslm.errors import listed
 from tslm.formula import working_days
-from tslm.formula.sheet import Sheet, State
-from tslm.formula.variable import CalendarTerm, Columns, Variable, distinct_steps
+from tslm.formula.sheet import Sheet, State, distinct_steps
+from tslm.formula.variable import CalendarTerm, Columns, Variable
 
 if TYPE_CHECKING:
     from tslm.data import Calendar

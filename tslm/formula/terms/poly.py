@@ -31,6 +31,7 @@ class Poly(Variable):
     parameters = ("x", "degree", "raw")
     aliases = {"d": "degree"}  # noqa: RUF012
     learns = True
+    shares_gaps = True
 
     @classmethod
     def bind(cls, call: Call) -> Variable:
@@ -56,12 +57,14 @@ class Poly(Variable):
         previous, current = np.zeros_like(x), is_known / b[:, :1]
         is_short = np.zeros(len(x), dtype=bool)
         for j in range(self.degree):
-            a[:, j] = (x * current**2).sum(axis=1)
-            following = (x - a[:, j, None]) * current - b[:, j, None] * previous
-            norm = np.sqrt((following**2).sum(axis=1))
+            following = x * current
+            a[:, j] = np.einsum("st,st->s", following, current)
+            following -= a[:, j, None] * current
+            following -= b[:, j, None] * previous
+            norm = np.sqrt(np.einsum("st,st->s", following, following))
             is_short |= norm < _VANISHED
             b[:, j + 1] = np.where(is_short, 1.0, norm)
-            previous, current = current, following / b[:, j + 1, None]
+            previous, current = current, following * (1 / b[:, j + 1, None])
         if is_short.any():
             needed = f"{self.degree + 1} distinct values of {self.inputs[0].label}"
             sheet.reject(is_short[:, None], f"{self.label} needs at least {needed}")
@@ -89,6 +92,8 @@ class Poly(Variable):
         x = (values - centre[:, None]) / spread[:, None]
         columns = [np.zeros((1, 1)), 1 / b[:, :1]]
         for j in range(self.degree):
-            following = (x - a[:, j, None]) * columns[-1] - b[:, j, None] * columns[-2]
-            columns.append(following / b[:, j + 1, None])
+            following = (x - a[:, j, None]) * columns[-1]
+            following -= b[:, j, None] * columns[-2]
+            following *= 1 / b[:, j + 1, None]
+            columns.append(following)
         return columns[2:]

@@ -17,17 +17,22 @@ if TYPE_CHECKING:
 
 def moments(values: np.ndarray, centred: bool = True) -> tuple[np.ndarray, np.ndarray]:
     """Return each row's mean (or 0) and its spread about that, skipping NaN. No spread is 1."""
-    is_known = ~np.isnan(values)
-    count = is_known.sum(axis=1)
+    is_missing = np.isnan(values)
+    has_gaps = is_missing.any()
+    count = values.shape[1] - (np.count_nonzero(is_missing, axis=1) if has_gaps else 0)
     centre = np.zeros(len(values))
+    deviations = np.where(is_missing, 0.0, values) if has_gaps else values
     # The second pass takes out the first one's rounding, so a constant has no spread at all.
     for _ in range(2 if centred else 0):
-        centre += np.where(is_known, values - centre[:, None], 0.0).sum(axis=1) / count.clip(1)
-    deviations = np.where(is_known, values - centre[:, None], 0.0)
-    largest = np.abs(deviations).max(axis=1, initial=0.0)
-    deviations /= np.where(largest > 0, largest, 1.0)[:, None]
-    spread = largest * np.sqrt((deviations**2).sum(axis=1) / (count - 1).clip(1))
-    return centre, np.where(spread > 0, spread, 1.0)
+        centre += deviations.sum(axis=1) / np.maximum(count, 1)
+        deviations = values - centre[:, None]
+        if has_gaps:
+            np.copyto(deviations, 0.0, where=is_missing)
+    with np.errstate(all="ignore"):
+        norm = np.sqrt(np.einsum("st,st->s", deviations, deviations))
+    is_extreme = (norm < 1e-140) | (norm > 1e140)
+    norm[is_extreme] = np.hypot.reduce(deviations[is_extreme], axis=1, initial=0.0)
+    return centre, np.where(norm > 0, norm / np.sqrt(np.maximum(count - 1, 1)), 1.0)
 
 
 @dataclass(frozen=True)

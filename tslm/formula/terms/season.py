@@ -11,7 +11,7 @@ import numpy as np
 from tslm import limits
 from tslm.formula.constants import is_number
 from tslm.formula.sheet import Sheet, State
-from tslm.formula.variable import Categorical, Variable, distinct_steps
+from tslm.formula.variable import Categorical, Variable
 
 if TYPE_CHECKING:
     from tslm.formula.call import Call
@@ -67,6 +67,6 @@ class Season(Categorical):
 
     def raw_codes(self, sheet: Sheet, state: State) -> tuple[np.ndarray, Sequence[str]]:
         """Return each cell's season."""
-        steps, index = distinct_steps(sheet.steps)
-        codes = sheet.calendar.season_codes(steps, self.period, self.by)
-        return codes[None] if index is None else np.append(codes, -1)[index], self.all_seasons
+        period, by = self.period, self.by
+        codes = sheet.by_step((period, by), lambda x: sheet.calendar.season_codes(x, period, by))
+        return codes, self.all_seasons

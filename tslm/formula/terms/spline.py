@@ -35,6 +35,7 @@ class Spline(Variable):
     functions = ("spline", "ns")
     parameters = ("x", "df", "knots")
     learns = True
+    shares_gaps = True
 
     @classmethod
     def bind(cls, call: Call) -> Variable:
@@ -70,7 +71,7 @@ class Spline(Variable):
         values = learning_rows(sheet, self.inputs[0].columns(sheet, state)[0])
         if self.knots is None:
             knots = self._quantile_knots(sheet, values)
-            is_short = ~(np.diff(knots) > 0).all(axis=1)
+            is_short = np.asarray(~(np.diff(knots) > 0).all(axis=1))
         else:
             low, high = (f.reduce(values, axis=1, keepdims=True) for f in (np.fmin, np.fmax))
             # A knot outside a series' range lands on its end, where it is inactive.
@@ -106,7 +107,9 @@ class Spline(Variable):
 
 def _quantiles(ordered: np.ndarray, parts: int) -> np.ndarray:
     """Return evenly spaced quantiles, ends included, of sorted rows with NaN last."""
-    last = ((~np.isnan(ordered)).sum(axis=1, keepdims=True) - 1).clip(0)
+    last = np.full((len(ordered), 1), ordered.shape[1] - 1)
+    if np.isnan(ordered[:, -1]).any():
+        last = (last - np.count_nonzero(np.isnan(ordered), axis=1, keepdims=True)).clip(0)
     below, remainder = np.divmod(last * np.arange(parts + 1), parts)
     low = np.take_along_axis(ordered, below, axis=1)
     high = np.take_along_axis(ordered, np.minimum(below + 1, last), axis=1)
