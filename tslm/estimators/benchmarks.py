@@ -1,0 +1,198 @@
+"""The benchmark methods: the mean, and random walks with a season or a drift."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+
+from tslm.distributions import Linear, Shocks, recurse
+from tslm.estimators.base import (
+    Coefficients,
+    Estimate,
+    Estimator,
+    Fitted,
+    Inference,
+    Sampler,
+    Summary,
+)
+from tslm.estimators.inference import wald_columns
+from tslm.estimators.inputs import Future, Horizon, Sample
+from tslm.estimators.least_squares import LeastSquaresFit
+from tslm.linalg import solve
+
+_ROUNDING = 32 * np.finfo(np.float64).eps
+
+
+@dataclass(frozen=True)
+class Mean(Estimator):
+    """The mean of the history. The design must be the constant alone."""
+
+    def fit(self, sample: Sample) -> Fitted:
+        return MeanFit.of(solve(sample.design, sample.y, sample.precision), sample.n)
+
+
+@dataclass(frozen=True)
+class MeanFit(LeastSquaresFit):
+    """Least squares on a constant, with normal forecasts like the other benchmarks'."""
+
+    def coefficients(self, sample: Sample, inference: Inference) -> Coefficients:
+        return replace(super().coefficients(sample, inference), terms=("mean",))
+
+    def predict_line(self, future: Future) -> Linear:
+        return replace(super().predict_line(future), df=None)
+
+    def sampler(self, horizon: Horizon, shocks: Shocks) -> Sampler:
+        sigma = np.sqrt(self.sigma2)[:, None]
+        level = self.solution.coef + sigma * self.solution.root[:, 0] * shocks.normal("mean", 1)
+        paths = level + sigma * shocks.innovations(horizon.steps.shape[1])
+        return lambda future: paths[..., future.slots]
+
+    def applied_to(self, sample: Sample) -> MeanFit:
+        applied = super().applied_to(sample)
+        return MeanFit(applied.solution, applied.n, is_own_data=False)
+
+
+@dataclass(frozen=True)
+class RandomWalk(Estimator):
+    """Each value is the one `lag` steps earlier, plus noise and perhaps a drift."""
+
+    lag: int = 1
+    drift: bool = False
+    has_memory: ClassVar[bool] = True
+
+    def fit(self, sample: Sample) -> Fitted:
+        fit = RandomWalkFit.of(sample, self.lag, self.drift)
+        short = np.flatnonzero(fit.n_changes <= self.drift).tolist()
+        needed = "three values" if self.drift else "two values"
+        needed += f" a multiple of {self.lag} steps apart" if self.lag > 1 else ""
+        failures = dict.fromkeys(short, f"the method needs {needed}; use more data")
+        has_holes = np.isnan(fit.latest).any(axis=1) & (fit.n_changes > self.drift)
+        holes = ("Some seasons have no value in the history, so their forecasts are NaN.",)
+        return Fitted(fit, failures, holes if has_holes.any() else ())
+
+
+def _earlier(sample: Sample, lag: int) -> tuple[np.ndarray, np.ndarray]:
+    """Find each slot's latest earlier value in its season, (S, T), and the cycles since then."""
+    steps, used = np.broadcast_arrays(sample.steps, sample.used)
+    order = np.argsort(sample.steps % lag, axis=1, kind="stable")
+    marks = np.where(np.take_along_axis(used, order, 1), np.arange(used.shape[1]), -1)
+    previous = np.full(used.shape, -1)
+    previous[:, 1:] = np.maximum.accumulate(marks, axis=1)[:, :-1]
+    slots = np.empty_like(previous)
+    np.put_along_axis(slots, order, np.take_along_axis(order, previous, 1), 1)
+    cycles, rest = np.divmod(steps - np.take_along_axis(steps, slots, 1), lag)
+    found = (rest == 0) & (cycles > 0) & np.take_along_axis(used, slots, 1)
+    values = np.where(found, np.take_along_axis(sample.y, slots, 1), np.nan)
+    return values, np.where(found, cycles, 1)
+
+
+def _latest(sample: Sample, lag: int) -> tuple[np.ndarray, np.ndarray]:
+    """Find the last value in the season of each of the next `lag` steps, and the cycles since."""
+    series, slots = np.nonzero(np.broadcast_to(sample.used, sample.y.shape))
+    ahead = np.broadcast_to(sample.steps, sample.y.shape)[series, slots] - sample.last[series] - 1
+    final = np.full((len(sample.y), lag), -1)
+    np.maximum.at(final.reshape(-1), series * lag + ahead % lag, np.arange(len(slots)))
+    values = np.append(sample.y[series, slots], np.nan)
+    return values[final], -(np.append(ahead, -1)[final] // lag)
+
+
+@dataclass(frozen=True)
+class RandomWalkFit(Estimate):
+    """A change across a gap of c cycles has c times the drift and c times the variance."""
+
+    lag: int
+    drift: np.ndarray | None  # (S,), for each cycle
+    span: np.ndarray  # (S,): the cycles that the drift was measured over
+    n_changes: np.ndarray  # (S,)
+    sigma2: np.ndarray  # (S,)
+    latest: np.ndarray  # (S, lag): the value that each of the next steps starts from
+    age: np.ndarray  # (S, lag): cycles from that value to that step
+
+    @classmethod
+    def of(
+        cls, sample: Sample, lag: int, has_drift: bool, like: RandomWalkFit | None = None
+    ) -> RandomWalkFit:
+        """Fit a walk, or apply the drift of `like` to the sample."""
+        earlier, cycles = _earlier(sample, lag)
+        paired = sample.used & ~np.isnan(earlier)
+        changes = np.where(paired, sample.y, 0.0) - np.where(paired, earlier, 0.0)
+        n_changes, span = paired.sum(axis=1), np.maximum((cycles * paired).sum(axis=1), 1)
+        drift = changes.sum(axis=1) / span if has_drift else None
+        if like is not None:
+            drift, span = like.drift, like.span
+        if drift is not None:
+            changes -= drift[:, None] * cycles * paired
+        spare = n_changes - has_drift
+        sigma2 = (changes**2 / cycles).sum(axis=1) / np.where(spare > 0, spare, np.nan)
+        size = np.abs(np.where(paired, earlier, 0.0)).max(axis=1, initial=0.0)
+        sigma2[sigma2 <= (_ROUNDING * size) ** 2] = 0.0
+        return cls(lag, drift, span, n_changes, sigma2, *_latest(sample, lag))
+
+    def applied_to(self, sample: Sample) -> RandomWalkFit:
+        return self.of(sample, self.lag, self.drift is not None, like=self)
+
+    def _one_step(self, sample: Sample) -> tuple[np.ndarray, np.ndarray]:
+        earlier, cycles = _earlier(sample, self.lag)
+        return earlier if self.drift is None else earlier + self.drift[:, None] * cycles, cycles
+
+    def fitted(self, sample: Sample) -> np.ndarray:
+        return self._one_step(sample)[0]
+
+    def innovations(self, sample: Sample) -> np.ndarray:
+        fitted, cycles = self._one_step(sample)
+        residuals = (np.where(sample.used, sample.y, np.nan) - fitted) / np.sqrt(cycles)
+        residuals[self.sigma2 == 0] *= 0.0
+        return residuals
+
+    def _centred_innovations(self, sample: Sample) -> np.ndarray:
+        residuals = self.innovations(sample)
+        return residuals - (np.nansum(residuals, axis=1) / self.n_changes.clip(1))[:, None]
+
+    def bootstrap_pool(self, sample: Sample) -> np.ndarray:
+        sigma = np.sqrt(np.where(self.sigma2 > 0, self.sigma2, 1.0))
+        return self._centred_innovations(sample) / sigma[:, None]
+
+    def coefficients(self, sample: Sample, inference: Inference) -> Coefficients:
+        terms = () if self.drift is None else ("b",)
+        drift = np.empty((len(self.span), 0)) if self.drift is None else self.drift[:, None]
+        std_error = np.sqrt(self.sigma2 / self.span)[:, None] * np.ones_like(drift)
+        df = (self.n_changes - 1).clip(1)
+        return Coefficients(terms, wald_columns(drift, std_error, df, inference.conf_level))
+
+    def summary(self, sample: Sample) -> Summary:
+        # As in fable, this is about the residuals' mean, though a walk's forecasts are about 0.
+        squares = np.nansum(self._centred_innovations(sample) ** 2, axis=1)
+        return Summary(
+            {"sigma2": squares / np.where(self.n_changes > 1, self.n_changes - 1, np.nan)}
+        )
+
+    def _ahead(self, n_slots: int) -> Linear:
+        cycle, season = np.divmod(np.arange(n_slots), self.lag)
+        loc, age = self.latest[:, season], self.age[:, season]
+        parts = [np.empty((*loc.shape, 0))]
+        if self.drift is not None:
+            loc = loc + self.drift[:, None] * (age + cycle)
+            parts.append(((age + cycle) / np.sqrt(self.span)[:, None])[:, :, None])
+        # The shocks since a season's last value are common to all its future slots.
+        stale = np.unique(season[(age > 1).any(axis=0)])
+        parts.append(np.sqrt(age - 1)[:, :, None] * (season[:, None] == stale))
+        loading, impulse = np.concatenate(parts, axis=2), (season == 0)[None].astype(np.float64)
+        return Linear(loc[None], np.sqrt(self.sigma2), loading[None], np.ones((1, 1, 1)), impulse)
+
+    def predict(self, future: Future) -> Linear:
+        ahead = self._ahead(future.horizon.steps.shape[1])
+        return replace(ahead, loc=np.broadcast_to(ahead.loc, (len(future.x), *ahead.loc.shape[1:])))
+
+    def sampler(self, horizon: Horizon, shocks: Shocks) -> Sampler:
+        n_slots = horizon.steps.shape[1]
+        first = min(self.lag, n_slots)
+        ahead, own = self._ahead(n_slots), shocks.innovations(n_slots)
+        missed = np.zeros((*own.shape[:2], len(self.age), n_slots))
+        missed[..., :first] = np.sqrt(self.age[:, :first] - 1) * shocks.normal("missed", first)
+        noise = recurse(own + missed, {self.lag: np.ones((1, 1))})
+        if self.drift is not None:
+            noise += ahead.loading[..., 0] * shocks.normal("drift", 1)
+        paths = ahead.loc + ahead.sigma[:, None] * noise
+        return lambda future: paths[..., future.slots]
