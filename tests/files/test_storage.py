@@ -13,7 +13,6 @@ from scipy import stats
 
 from tslm import limits
 from tslm.errors import TslmError
-from tslm.files import classes
 from tslm.files.storage import load_object, save_object
 from tslm.formula.tree import Node
 
@@ -88,9 +87,9 @@ def test_foreign_classes_are_not_saved(path):
     assert load_object(path).kind == "call"
 
 
-@pytest.mark.parametrize("layer", classes.LAYERS)
-def test_stable_names_are_unique(layer):
-    assert [found for found in classes.layer_classes(layer).values() if len(found) > 1] == []
+def test_a_class_that_has_moved_is_still_found(path):
+    rewrite(path, "tslm.json", lambda old: old.replace(b"formula.tree.", b"formula.elsewhere."))
+    assert type(load_object(path)) is Node
 
 
 def npy(shape, dtype="<f8"):
@@ -105,8 +104,8 @@ def npy(shape, dtype="<f8"):
     [
         ("tslm.json", lambda old: old.replace(b'"version":1', b'"version":2'), "newer tslm"),
         ("tslm.json", lambda old: old.replace(b'"tslm"', b'"other"'), "not a file saved by"),
-        ("tslm.json", lambda old: old.replace(b"formula.Node", b"os.system"), "unknown class"),
-        ("tslm.json", lambda old: old.replace(b"formula.Node", b"formula.Any"), "unknown class"),
+        ("tslm.json", lambda old: old.replace(b"formula.tree.Node", b"os.system"), "unknown class"),
+        ("tslm.json", lambda old: old.replace(b"tree.Node", b"tree.Any"), "unknown class"),
         ("tslm.json", lambda old: b"[" * 100_000, "damaged"),
         ("arrays/0.npy", lambda old: npy((10**12,)), "not of the size"),
         ("arrays/0.npy", lambda old: npy((6,), "|O"), "has the type object"),

@@ -19,7 +19,7 @@ import numpy as np
 import pandas as pd
 
 from tslm.errors import TslmError
-from tslm.files.classes import find_class, stable_name
+from tslm.files.classes import find_class, saved_name
 
 ARRAY_KINDS = "biufmMU"
 
@@ -32,7 +32,7 @@ class Encoder:
     """Collects the objects and arrays of one file.
 
     Attributes:
-        objects: Each dataclass as its stable name and fields; it refers only to earlier ones.
+        objects: Each dataclass as its name and fields; it refers only to earlier ones.
         arrays: The arrays, by number.
     """
 
@@ -86,7 +86,7 @@ class Encoder:
         return {"array": len(self.arrays) - 1}
 
     def _object(self, value: Any) -> Any:
-        name = stable_name(type(value))
+        name = saved_name(type(value))
         if name is None:
             raise _unsupported(value)
         fields = [field.name for field in dataclasses.fields(value) if field.init]
