@@ -33,9 +33,9 @@ def autocorrelations(values: np.ndarray, steps: np.ndarray, lags: int) -> np.nda
     variance = np.einsum("st,st->s", centred, centred) / n
     variance = np.where(variance > (1e-14 * mean) ** 2, variance, np.nan)
     mask = present[:1] if is_complete and len(steps) == 1 else present
-    pairs = np.rint(lagged_products(mask.astype(np.float64), steps, lags))
+    pairs = np.rint(_lagged_products(mask.astype(np.float64), steps, lags))
     divisor = np.where(pairs > 0, pairs + np.arange(1, lags + 1), np.nan)
-    return np.clip(lagged_products(centred, steps, lags) / divisor / variance[:, None], -1.0, 1.0)
+    return np.clip(_lagged_products(centred, steps, lags) / divisor / variance[:, None], -1.0, 1.0)
 
 
 def partial_autocorrelations(acf: np.ndarray) -> np.ndarray:
@@ -54,16 +54,16 @@ def partial_autocorrelations(acf: np.ndarray) -> np.ndarray:
     return partial
 
 
-def lagged_products(values: np.ndarray, steps: np.ndarray, lags: int) -> np.ndarray:
+def _lagged_products(values: np.ndarray, steps: np.ndarray, lags: int) -> np.ndarray:
     """Sum the products of finite values (S, T) that are 1 to `lags` steps apart, (S, lags)."""
     if not values.size or not lags:
         return np.zeros((len(values), lags))
-    grid = on_grid(values, steps, lags)
+    grid = _on_grid(values, steps, lags)
     return _sparse_products(values, steps, lags) if grid is None else _grid_products(grid, lags)
 
 
-def on_grid(values: np.ndarray, steps: np.ndarray, reach: int) -> np.ndarray | None:
-    """Fill gaps with zeros along the last axis of values (S, ..., T), or None if mostly gaps.
+def _on_grid(values: np.ndarray, steps: np.ndarray, reach: int) -> np.ndarray | None:
+    """Fill gaps with zeros in values (S, T), or return None if they are mostly gaps.
 
     A gap longer than `reach` is shortened to one that still separates its two sides.
     """
@@ -75,11 +75,11 @@ def on_grid(values: np.ndarray, steps: np.ndarray, reach: int) -> np.ndarray | N
     width = int(places[:, -1].max()) + 1
     if width > _MOST_PADDING * steps.shape[1]:
         return None
-    grid = np.zeros((*values.shape[:-1], width))
+    grid = np.zeros((len(values), width))
     if len(steps) == 1:
-        grid[..., places[0]] = values
+        grid[:, places[0]] = values
     else:
-        np.put_along_axis(grid, np.expand_dims(places, tuple(range(1, grid.ndim - 1))), values, -1)
+        np.put_along_axis(grid, places, values, axis=1)
     return grid
 
 
@@ -110,3 +110,31 @@ def _sparse_products(values: np.ndarray, steps: np.ndarray, lags: int) -> np.nda
         products = values[series, slot] * values[series, slot + apart]
         sums += np.bincount(series * lags + lag[series, slot] - 1, products, len(sums))
     return sums.reshape(len(values), lags)
+
+
+def portmanteau(
+    values: np.ndarray, steps: np.ndarray, lag: np.ndarray, dof: np.ndarray, ljung: bool = True
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the Ljung-Box or else the Box-Pierce statistic, and its p-value, each (S,).
+
+    `lag` and `dof` are (S,). A lag at which gaps leave no pair of values is left out, with its
+    degree of freedom. A series with no more than `lag` values gives NaN.
+    """
+    from scipy.special import chdtrc
+
+    n = values.shape[1] - np.count_nonzero(np.isnan(values), axis=1)
+    lag = np.where(lag < n, lag, 0)
+    lags = np.arange(1, lag.max(initial=0) + 1)
+    acf = autocorrelations(values, steps, len(lags))
+    counts = (lags <= lag[:, None]) & ~np.isnan(acf)
+    squares = np.where(counts, acf**2, 0.0)
+    if ljung:
+        squares *= (n[:, None] + 2) / np.maximum(n[:, None] - lags, 1)
+    statistic = np.where(counts.any(axis=1), n * squares.sum(axis=1), np.nan)
+    df = counts.sum(axis=1) - dof
+    return statistic, np.where(df > 0, chdtrc(np.maximum(df, 1), statistic), np.nan)
+
+
+def default_lag(n: np.ndarray, period: int, dof: np.ndarray | int = 0) -> np.ndarray:
+    """Return two seasons, or else 10, but at most n/5 and enough to leave a degree of freedom."""
+    return np.maximum(np.minimum(2 * period if period > 1 else 10, n // 5), dof + 1)

@@ -1,0 +1,121 @@
+"""Add or drop one term at a time while a criterion improves, for each series of a panel."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from tslm.data import Panel
+from tslm.linalg.projection import Projection
+from tslm.progress import progress
+from tslm.workflows.search.judge import LEAVE_ONE_OUT, Judge, Sums, joined
+from tslm.workflows.search.menu import Menu
+from tslm.workflows.search.results import searchable_blocks
+
+DIRECTIONS = ("both", "backward", "forward")
+_BLOCK_VALUES = 1_000_000
+# Criteria this close are equal, so that rounding cannot decide between the same two fits.
+_TIE = 1e-11
+
+
+def step_terms(menu: Menu, panel: Panel, direction: str, criterion: str) -> np.ndarray:
+    """Return which options each series ends with, (S, options).
+
+    A series that cannot be searched gets them all, so that its fit fails and says why.
+    """
+    active = np.ones((panel.n_series, len(menu.options)), dtype=bool)
+    if not menu.options:
+        return active
+    inside = _nesting(menu)
+
+    def work() -> Iterator[int]:
+        cells = _BLOCK_VALUES // (len(menu.program.recipe.names) + 1)
+        for laid in searchable_blocks(menu.program, panel, cells, 0, {}):
+            series, settled = laid.grid.series, 0
+            for state, n_moving in _descend(menu, Judge(laid), inside, direction, criterion):
+                active[series] = state
+                yield len(series) - n_moving - settled
+                settled = len(series) - n_moving
+
+    for _ in progress(work(), panel.n_series, "Stepping", size=int):
+        pass
+    return active
+
+
+def _nesting(menu: Menu) -> np.ndarray:
+    """Mark, (options, options), each term that is part of an interaction."""
+    parts = [frozenset(x.label for x in term.variables) for term in menu.terms]
+    inside = np.zeros((len(parts), len(parts)), dtype=bool)
+    for j, whole in enumerate(parts):
+        if len(whole) > 1:
+            inside[:, j] = [part < whole for part in parts]
+    return inside[menu.n_kept :, menu.n_kept :]
+
+
+def _descend(
+    menu: Menu, judge: Judge, inside: np.ndarray, direction: str, criterion: str
+) -> Iterator[tuple[np.ndarray, int]]:
+    """Yield the terms that are in, (S, options), after each step, and how many series moved."""
+    n_kept, start = menu.kept_columns, judge.start
+    start = start.waiting(slice(n_kept, None)).including(start.values[:, :n_kept])
+    start = (start if criterion in LEAVE_ONE_OUT else start.compressed()).take(None)
+    n_series, n_terms = len(judge.n), len(menu.widths)
+    # The largest model needs rows to spare before its criterion can guide the first step.
+    fits_all = judge.n > len(menu.program.recipe.names) + 2
+    is_full = fits_all if direction == "both" else np.array([[direction == "backward"]])
+    active = np.broadcast_to(is_full, (n_series, n_terms)).copy()
+    series, needs_term = np.arange(n_series), not menu.intercept and not menu.n_kept
+
+    for _ in range(20 * n_terms + 1):
+        pairs = list(_each_term(start, menu.widths, active))
+        without, within = (joined([judge.sums(pair[side]) for pair in pairs]) for side in (0, 1))
+        now, moved = _by_side(within, without, active), _by_side(without, within, active)
+        loss, current = judge.loss(moved, criterion), judge.loss(now, criterion)[:, :1]
+        size = active.sum(axis=1, keepdims=True)
+        may_drop = active & ~(active @ inside.T) & (direction != "forward")
+        may_drop &= size > needs_term
+        may_add = ~active & ~(~active @ inside) & (direction != "backward")
+        allowed = may_drop | (may_add & (moved["rank"] > now["rank"]))
+        loss = np.where(allowed, loss, np.nan)
+        is_best = loss == np.fmin.reduce(loss, axis=1, keepdims=True)
+        # A term that adds no column leaves first, and a tie goes to the smaller model.
+        is_void = may_drop & (moved["rank"] == now["rank"])
+        drops = np.where(
+            is_void.any(axis=1)[:, None], is_void, is_best & may_drop & (loss <= current)
+        )
+        bar = current - _TIE * np.abs(np.where(np.isfinite(current), current, 0.0))
+        adds = is_best & may_add & ((loss < bar) | (size < needs_term))
+        is_drop = drops.any(axis=1)
+        best = np.where(is_drop, n_terms - 1 - drops[:, ::-1].argmax(axis=1), adds.argmax(axis=1))
+        moves = is_drop | adds.any(axis=1)
+        active[series[moves], best[moves]] ^= True
+        yield active, int(moves.sum())
+        if not moves.any():
+            return
+
+
+def _by_side(if_in: Sums, if_out: Sums, active: np.ndarray) -> Sums:
+    return {name: np.where(active, if_in[name], if_out[name]) for name in if_in}
+
+
+def _each_term(
+    fits: Projection, widths: np.ndarray, active: np.ndarray
+) -> Iterator[tuple[Projection, Projection]]:
+    """Yield, for each waiting term, the fit of all other active terms without it and with it.
+
+    Halving shares the work: each half's fits all start from the active terms of the other half.
+    """
+    if len(widths) == 1:
+        without = fits.waiting(slice(-1, None))
+        yield without, without.including(fits.values[:, :, :-1])
+        return
+    is_late = np.arange(len(widths)) >= len(widths) // 2
+    for half in (~is_late, is_late):
+        is_added = np.repeat(active & ~half, widths, axis=1)
+        added = np.flatnonzero(is_added.any(axis=0))
+        columns = fits.values[:, :, added] * is_added[:, None, added, None]
+        waiting = np.flatnonzero(np.append(np.repeat(half, widths), True))
+        yield from _each_term(
+            fits.waiting(waiting).including(columns), widths[half], active[:, half]
+        )
