@@ -7,10 +7,11 @@ from tslm.data.counting import IntegerCalendar, RowCalendar
 from tslm.data.days import BusinessCalendar, DayCalendar
 from tslm.data.factor import Factor
 from tslm.data.grid import Grid, lay_out, plan_blocks
+from tslm.data.later_frames import conform, future_frame
 from tslm.data.layout import Layout
 from tslm.data.months import MonthCalendar
 from tslm.data.panel import Panel
-from tslm.data.reading import conform, future_frame, to_panel
+from tslm.data.reading import to_panel
 from tslm.data.source import as_frame
 from tslm.data.stamps import TimeStyle
 from tslm.data.time_values import looks_like_time

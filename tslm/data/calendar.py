@@ -182,18 +182,43 @@ class Calendar(ABC):
         if count is None:
             duration = parse_duration(by, "lag")
             earlier = tabulated(lambda some: self._shift(some, duration), real)
+        elif abs(count) > self._most_steps:
+            earlier = np.full(real.shape, NO_STEP)
         else:
-            earlier = real - min(count, 2**60)
+            earlier = real - count
         return earlier if real is values else np.where(is_no_step(values), NO_STEP, earlier)
 
+    @property
+    def _most_steps(self) -> float:
+        """More steps than lie between any two times."""
+        return 2**60
+
     def _shift(self, steps: Ints, duration: Duration) -> Ints:
-        raise NotImplementedError
+        """Shift by a duration whose length in steps varies."""
+        raise self._needs_dates("A lag of varying length", "Give a number of steps")
 
     def fixed_steps(self, duration: object) -> int | None:
         """Return a duration's length in steps, or None if that varies along the calendar."""
         if is_number(duration):
             return whole_number(duration, "A number of steps", 0)
-        raise self._needs_dates(f"The duration {duration!r}", "Give a number of steps")
+        parsed = parse_duration(duration, "The duration")
+        count = self._mean_steps(parsed, duration)
+        if self._varies(parsed):
+            return None
+        if not count.is_integer() or not self._is_measured_by(parsed):
+            raise DataError(
+                f"{duration!r} is not a whole number of steps, as the data are {self.name}. "
+                f"Give a number of steps, such as {max(1, round(count))}."
+            )
+        return int(count)
+
+    def _varies(self, duration: Duration) -> bool:
+        """Tell whether a duration leads from step to step, but by a varying count."""
+        return False
+
+    def _is_measured_by(self, duration: Duration) -> bool:
+        """Tell whether a duration is in the steps' own kind of unit, not just alike on average."""
+        return True
 
     def horizon(self, h: object, last: ArrayLike) -> Ints:
         """Return how many steps `h` (steps, a duration or None) reaches past each last step."""
@@ -213,7 +238,8 @@ class Calendar(ABC):
         return counts
 
     def _steps_within(self, last: Ints, duration: Duration) -> Ints:
-        raise NotImplementedError
+        """Count the whole steps that fit in a duration, starting after each last step."""
+        return np.full(last.shape, int(self._mean_steps(duration, duration)))
 
     def buckets(self, steps: ArrayLike, by: str) -> tuple[Ints, Ints]:
         """Return the first and last step of the year, quarter, month, week or day of each step."""

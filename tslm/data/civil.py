@@ -13,7 +13,11 @@ DAY = 24 * HOUR
 WEEK = 7 * DAY
 MEAN_MONTH = 36525 * DAY // 1200
 
-MONTH_NAMES = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+FULL_MONTH_NAMES = (
+    *("January", "February", "March", "April", "May", "June"),
+    *("July", "August", "September", "October", "November", "December"),
+)
+MONTH_NAMES = tuple(name[:3] for name in FULL_MONTH_NAMES)
 WEEKDAY_NAMES = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 MONTHS_IN = {"year": 12, "quarter": 3, "month": 1}
 

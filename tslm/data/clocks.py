@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from tslm.data import civil, zones
 from tslm.data.arrays import Array, Bools, Ints, as_ints, real_steps, tabulated
+from tslm.data.calendar import Calendar
 from tslm.data.civil import DAY, HOUR, MINUTE, SECOND
 from tslm.data.dated import DatedCalendar
 from tslm.data.durations import Duration
@@ -134,7 +134,7 @@ class ElapsedCalendar(ClockCalendar):
 
     def _steps_within(self, last: Ints, duration: Duration) -> Ints:
         if duration.unit == "tick" or (duration.unit == "day" and HOUR % self.size):
-            return np.full(last.shape, int(duration.mean_ticks) // self.size)
+            return Calendar._steps_within(self, last, duration)
         return super()._steps_within(last, duration)
 
     def _label(self, step: int) -> str:

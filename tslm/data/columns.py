@@ -113,7 +113,7 @@ def _refuse_times(values: Any, name: str) -> None:
 def _date_error(name: str, what: str) -> DataError:
     return DataError(
         f"{name!r} holds {what}, which cannot be used as they are. Make it the time with "
-        f"index={name!r} and use trend() or season(), or write C({name}) for a dummy for each value."
+        f"index={name!r} and use trend() or season(), or write C({name}) for a dummy each."
     )
 
 

@@ -12,17 +12,19 @@ from numpy.typing import ArrayLike
 from tslm.data.arrays import Floats, Ints, as_ints, is_no_step, real_steps
 from tslm.data.calendar import Calendar, is_number
 from tslm.data.civil import DAY, month_of
+from tslm.data.durations import Duration
 from tslm.data.time_values import TimeValues
 from tslm.errors import DataError
 
 
 @dataclass(frozen=True)
 class IntegerCalendar(Calendar):
-    """Whole numbers `offset + size * step`, of the named dtype."""
+    """Whole numbers `offset + size * step`, of the named dtype, which may be years."""
 
     size: int = 1
     offset: int = 0
     dtype: str = "int64"
+    are_years: bool = False
 
     @property
     def name(self) -> str:
@@ -44,8 +46,9 @@ class IntegerCalendar(Calendar):
         if rest.any():
             at = np.argmax(rest != 0)
             raise DataError(
-                f"{times.name!r} holds {values[at]}, which falls between {self.label(steps[at])} and "
-                f"{self.label(steps[at] + 1)}: the data are {self.name}. freq=1 allows every number."
+                f"{times.name!r} holds {values[at]}, which falls between {self.label(steps[at])} "
+                f"and {self.label(steps[at] + 1)}: the data are {self.name}. "
+                "Correct it, or fit with freq=1."
             )
         return as_ints(steps)
 
@@ -81,6 +84,11 @@ class IntegerCalendar(Calendar):
         """Return the step whose period holds a number, twice."""
         step = math.floor(self.position(time))
         return step, step
+
+    def _mean_steps(self, duration: Duration, written: object) -> float:
+        if self.are_years and duration.unit == "month":
+            return duration.count / (12 * self.size)
+        return super()._mean_steps(duration, written)
 
     def phase(self, steps: ArrayLike) -> Ints:
         """Count steps from zero."""

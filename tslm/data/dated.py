@@ -15,7 +15,7 @@ from tslm.data import civil, seasons, zones
 from tslm.data.arrays import NO_STEP, Array, Bools, Ints, as_ints, real_steps, tabulated
 from tslm.data.calendar import Calendar, is_number
 from tslm.data.civil import DAY, MONTHS_IN
-from tslm.data.durations import Duration, parse_duration
+from tslm.data.durations import LONGEST, Duration
 from tslm.data.stamps import PERIOD_TYPES, Stamps, TimeStyle
 from tslm.data.time_values import TimeValues, read_times
 from tslm.errors import DataError, one_of
@@ -26,6 +26,9 @@ GRAIN_LENGTHS = {
     "day": Duration(1, "day"),
     "instant": Duration(1, "tick"),
 }
+
+
+_WRITTEN_TYPES = (str, dt.date, np.datetime64, pd.Period)
 
 
 def later(local: Ints, duration: Duration, sign: int = 1) -> tuple[Ints, Bools]:
@@ -52,7 +55,7 @@ class DatedCalendar(Calendar):
         is_loose: Whether any time inside a period stands for it, as `freq=` may ask.
     """
 
-    style: TimeStyle = TimeStyle()
+    style: TimeStyle
     offset: int = 0
     is_loose: bool = False
 
@@ -84,7 +87,7 @@ class DatedCalendar(Calendar):
         return zones.to_utc(self.local_labels(steps), self.style.zone)[0]
 
     def _times(self, steps: Ints) -> pd.Index:
-        if steps.size and np.abs(steps).max() * self.length.mean_ticks > 2**62:
+        if steps.size and np.abs(steps).max() > self._most_steps:
             raise DataError("These times are too far away to be dates. Use a shorter horizon.")
         return self.style.wrap(self.utc_labels(steps))
 
@@ -155,11 +158,11 @@ class DatedCalendar(Calendar):
     def _written(self, time: object) -> Stamps:
         if is_number(time) and not 10_000 <= time < 10**8:  # type: ignore[operator]
             return _from_year(time)  # type: ignore[arg-type]
-        if not (is_number(time) or isinstance(time, str | dt.date | np.datetime64 | pd.Period)):
+        if not (is_number(time) or isinstance(time, _WRITTEN_TYPES)) or pd.isna(time):
             raise DataError(
                 f"{time!r} is not a time. Write one like 1950, '2008Q3' or '2020-03-15'."
             )
-        times = read_times([time], "The time").as_dates()
+        times = read_times([time], "").as_dates()
         own = [stamps for stamps in times.readings if stamps.style.reading == self.style.reading]
         return times.only(own or list(times.readings))
 
@@ -170,18 +173,23 @@ class DatedCalendar(Calendar):
         """Count steps from the period that holds 1970-01-01, on the local clock."""
         return real_steps(steps) - self.holding(as_ints(0))
 
+    def _seasons(self, period: str | float | None, by: str | None) -> seasons.Seasons | None:
+        # Checked first, as the cache cannot take arguments of just any type.
+        self.period_steps("year" if period is None and by is not None else period)
+        return seasons.named_seasons(self, period, by if by is None else str(by))
+
     def season_labels(
         self, period: str | float | None = None, by: str | None = None
     ) -> tuple[str, ...]:
         """Name the seasons of a period, the baseline first."""
-        named = seasons.named_seasons(self, period, by)
+        named = self._seasons(period, by)
         return super().season_labels(period, by) if named is None else named.labels
 
     def season_codes(
         self, steps: ArrayLike, period: str | float | None = None, by: str | None = None
     ) -> Ints:
         """Return each step's place in `season_labels`."""
-        named = seasons.named_seasons(self, period, by)
+        named = self._seasons(period, by)
         if named is None:
             return super().season_codes(steps, period, by)
         return tabulated(lambda some: named.code(self.local_marks(some)), real_steps(steps))
@@ -194,27 +202,15 @@ class DatedCalendar(Calendar):
             return first, first
         return first, tabulated(lambda some: self.local_starts(some + 1) // DAY - 1, real)
 
-    def fixed_steps(self, duration: object) -> int | None:
-        """Return a duration's length in steps, or None if that varies along the calendar."""
-        if is_number(duration):
-            return super().fixed_steps(duration)
-        parsed = parse_duration(duration, "The duration")
-        if parsed.mean_ticks > 10_000 * 366 * DAY:
-            raise DataError(f"The duration {duration!r} is longer than any calendar.")
-        if self._varies(parsed):
-            return None
-        count = self._mean_steps(parsed, duration)
-        in_months = (parsed.unit == "month", self.length.unit == "month")
-        if not count.is_integer() or in_months[0] != in_months[1]:
-            raise DataError(
-                f"{duration!r} is not a whole number of steps, as the data are {self.name}. "
-                f"Give a number of steps, such as {max(1, round(count))}."
-            )
-        return int(count)
-
     def _varies(self, duration: Duration) -> bool:
-        """Tell whether a duration leads from step to step, but by a varying count."""
         return duration.unit in ("month", "business") and DAY % self.length.mean_ticks == 0
+
+    def _is_measured_by(self, duration: Duration) -> bool:
+        return (duration.unit == "month") == (self.length.unit == "month")
+
+    @property
+    def _most_steps(self) -> float:
+        return LONGEST / self.length.mean_ticks
 
     def _shift(self, steps: Ints, duration: Duration) -> Ints:
         local, exists = later(self.local_labels(steps), duration, -1)

@@ -136,8 +136,9 @@ class BusinessCalendar(DatedCalendar):
         return duration.unit == "month" or duration.mean_ticks % DAY == 0
 
     def _steps_within(self, last: Ints, duration: Duration) -> Ints:
-        if duration.unit != "month":
-            return super()._steps_within(last, duration)
-        # Months count from the day after the data, so that a month's last Friday leads to a whole one.
-        start = np.minimum(self.local_starts(last + 1), self.local_starts(last) + self.size * DAY)
+        start = self.local_starts(last + 1)
+        if duration.unit == "month" and self.size == 1:
+            # After a month's last weekday comes a whole month, even if a weekend opens it.
+            opening = civil.first_day(civil.month_of(start // DAY)) * DAY
+            start = np.where(opening > self.local_starts(last), opening, start)
         return self.holding(later(start, duration)[0]) - last - 1

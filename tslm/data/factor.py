@@ -67,7 +67,7 @@ class Factor:
         unseen = np.flatnonzero(places < 0)
         places[unseen] = len(like.levels) + np.arange(unseen.size)
         levels = like.levels + tuple(self.levels[i] for i in unseen)
-        dtype = like.dtype if unseen.size == 0 or like.dtype == self.dtype else "category"
+        dtype = like.dtype if unseen.size == 0 else _type_for_more(like, self)
         return Factor(np.append(places, -1).astype(np.int32)[self.codes], levels, dtype)
 
     def followed_by(self, other: Factor) -> Factor:
@@ -101,6 +101,16 @@ class Factor:
     @cached_property
     def _categories(self) -> pd.CategoricalDtype:
         return pd.CategoricalDtype(self.typed_levels, ordered=self.dtype == "ordered")
+
+
+def _type_for_more(like: Factor, more: Factor) -> str:
+    """Return a type that holds the levels of both."""
+    if like.dtype in (more.dtype, "category", "ordered") and not like.is_boolean:
+        return like.dtype
+    kinds = set(map(type, like.levels + more.levels))
+    if kinds <= {int, float}:
+        return "float64" if float in kinds else "int64"
+    return like.dtype if like.dtype[:8] == more.dtype[:8] == "datetime" else "category"
 
 
 def _text(label: object) -> str:

@@ -61,7 +61,7 @@ class Grid:
 
 
 def lay_out(panel: Panel, series: ArrayLike | None = None, packed: bool = False) -> Grid:
-    """Lay series out on their shared steps, or packed if asked or if those would be mostly empty."""
+    """Lay series out on shared steps; or packed, if asked or if those would be mostly empty."""
     chosen = np.arange(panel.n_series) if series is None else as_ints(series)
     starts, stops, lengths = panel.starts[chosen], panel.stops[chosen], panel.lengths[chosen]
     rows: Ints | slice

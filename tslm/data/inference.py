@@ -37,7 +37,9 @@ def infer_calendar(
         one_of(week_label, ("start", "end"), "week_label")
     if isinstance(freq, str) and freq.strip().isdecimal() and len(freq) < 19:
         freq = int(freq)
-    if times.numbers is not None and (freq is None or is_number(freq)):
+    if times.numbers is not None and (
+        is_number(freq) or (freq is None and not _are_packed_dates(times, times.numbers))
+    ):
         integers = _integer_calendar(times, times.numbers, freq)
         return integers, integers.steps_of(times)
     times = times.as_dates()
@@ -48,8 +50,6 @@ def infer_calendar(
             return calendar, calendar.holding(stamps.local, stamps.utc)
         return calendar, calendar.holding(stamps.local)
     length = parse_duration(freq, "freq")
-    if length.mean_ticks > 10_000 * 366 * DAY:
-        raise DataError(f"freq = {freq!r} is longer than any calendar.")
     # Of two readings of text, only one may give each time a period of its own.
     options = [(_of_length(stamps, length, week_label), stamps) for stamps in times.readings]
     if len(options) > 1:
@@ -67,7 +67,21 @@ def _integer_calendar(times: TimeValues, numbers: Ints, freq: object) -> Integer
     size = max(common_step(numbers), 1) if freq is None else whole_number(freq, "freq")
     if size >= 2**62:
         raise DataError(f"freq = {freq!r} is larger than any step between times.")
-    return IntegerCalendar(size, int(numbers[0]) % size, str(times.values.dtype))
+    are_years = bool(numbers.min() >= 1500 and numbers.max() < 2200)
+    return IntegerCalendar(size, int(numbers[0]) % size, str(times.values.dtype), are_years)
+
+
+def _are_packed_dates(times: TimeValues, numbers: Ints) -> bool:
+    """Tell whether integers are dates like 20200315, or months like 202003 in several years."""
+    low, high = int(numbers.min()), int(numbers.max())
+    are_months = low >= 1800_00 and high < 2200_00 and low // 100 < high // 100
+    if not are_months and not (low >= 1800_00_00 and high < 2200_00_00):
+        return False
+    try:
+        times.as_dates()
+    except DataError:
+        return False
+    return True
 
 
 def _coarsest(stamps: Stamps, week_label: str | None) -> DatedCalendar:
@@ -130,7 +144,10 @@ def _anchor(days: Ints, months: Ints) -> int | None:
 
 
 def _by_month(style: TimeStyle, month: int, size: int, day: int, clock: int) -> MonthCalendar:
-    if day in (1, FIRST_BUSINESS_DAY):
+    if style.grain == "month" and size == 3 and month % 3 == 2:
+        # Quarters named "Mar 2020" and "Jun 2020" go by their last month.
+        label_month = 2
+    elif day in (1, FIRST_BUSINESS_DAY):
         label_month = 0
     elif day in (LAST_DAY, LAST_BUSINESS_DAY):
         label_month = min(size, 12) - 1
@@ -170,9 +187,7 @@ def _of_length(stamps: Stamps, length: Duration, week_label: str | None) -> Date
     if length.unit == "tick" and length.count % DAY == 0 and common_step(stamps.local) % DAY == 0:
         length = Duration(length.count // DAY, "day")
     if GRAIN_LENGTHS[stamps.grain].mean_ticks > max(length.mean_ticks, DAY):
-        raise DataError(
-            f"freq= asks for steps shorter than the {stamps.grain}s that the times name."
-        )
+        raise DataError(f"freq= asks for steps shorter than the {stamps.grain}s in the data.")
     size, style = length.count, stamps.style
     if length.unit == "tick":
         is_elapsed = stamps.utc is not None and zones.has_clock_changes(style.zone)

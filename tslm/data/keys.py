@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 
 import numpy as np
 
@@ -30,7 +30,7 @@ def has_value(key: Factor, name: str, wanted: object) -> Bools:
     """Mark the series whose key is a value, or one of several; an unknown value is an error."""
     is_several = isinstance(wanted, Iterable) and not isinstance(wanted, str)
     values = tuple(wanted) if is_several else (wanted,)  # type: ignore[arg-type]
-    codes = key.codes_of(tuple(v if v.__hash__ else str(v) for v in values))
+    codes = key.codes_of(tuple(v if isinstance(v, Hashable) else str(v) for v in values))
     is_known = np.isin(codes, key.codes)
     if not is_known.all():
         value = values[int(is_known.argmin())]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
@@ -27,6 +27,11 @@ class Layout:
     index_names: tuple[str, ...] = ()
     unnamed: tuple[str, ...] = ()
     available: tuple[str, ...] = ()
+
+    def with_time_name(self, name: str) -> Layout:
+        """Return the layout with its time renamed."""
+        names = tuple(name if old == self.time_name else old for old in self.index_names)
+        return replace(self, time_name=name, index_names=names)
 
     def frame(self, values: dict[str, Any], n_rows: int) -> pd.DataFrame:
         """Build a frame of these columns, in the input's order and with its index."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tslm.data.arrays import Array, Ints, as_ints, distinct, ranges
+from tslm.data.arrays import Array, Ints, as_ints, ranges
 from tslm.data.encoding import encode, run_starts
 from tslm.data.factor import Factor
 from tslm.data.source import Column
@@ -15,18 +15,24 @@ from tslm.errors import DataError
 
 @dataclass(frozen=True)
 class RowOrder:
-    """A permutation: none, or `rows`, which counts blocks of `width` consecutive rows."""
+    """A permutation of rows.
+
+    Attributes:
+        rows: The blocks of `width` consecutive rows, in their new order; None if nothing moves.
+        may_repeat: Whether a series may have two rows at one time.
+    """
 
     rows: Array | None = None
     width: int = 1
+    may_repeat: bool = False
 
     def apply(self, values: Array) -> Array:
         """Return a new array of the values in this order."""
         if self.rows is None:
             return values.copy()
         if self.width == 1:
-            return values[self.rows]
-        return values.reshape(-1, self.width)[self.rows].ravel()
+            return values.take(self.rows)
+        return values.reshape(-1, self.width).take(self.rows, axis=0).ravel()
 
 
 @dataclass(frozen=True)
@@ -114,24 +120,31 @@ def _ranks(numbers: Array, bound: int) -> tuple[Array, int]:
     return (numbers if count == bound else (np.cumsum(used) - 1).take(numbers)), count
 
 
-def is_rising(values: Array, heads: Ints) -> bool:
+def _is_rising(values: Array, heads: Ints) -> bool:
     """Tell whether values rise strictly within each run."""
     rises = values[1:] > values[:-1]
     rises[heads[1:] - 1] = True
     return bool(rises.all())
 
 
-def order_rows(groups: Groups, steps: Ints | None) -> tuple[RowOrder, Ints]:
-    """Return the order by series and step (stable without steps), and each series' row count."""
-    if groups.is_grouped and groups.heads is not None:
-        if steps is None or is_rising(steps, groups.heads):
-            return _order_runs(groups.series, groups.heads, groups.run_lengths)
-    series = groups.by_row()
-    lengths = np.bincount(series, minlength=groups.n_series)
+def order_rows(groups: Groups, steps: Ints | None) -> tuple[RowOrder, Ints, Ints]:
+    """Return the order by series and step, each series' row count, and the steps in that order.
+
+    Without steps, each series keeps its order of rows, and the steps returned are empty.
+    """
+    heads = groups.heads if groups.is_grouped else None
+    if heads is not None and (steps is None or _is_rising(steps, heads)):
+        order, lengths = _order_runs(groups.series, heads, groups.run_lengths)
+    else:
+        series = groups.by_row()
+        placed = None if steps is None else _place(series, steps, groups.n_series)
+        if placed is not None:
+            return placed
+        order = RowOrder(_sort(series, steps), may_repeat=steps is not None)
+        lengths = np.bincount(series, minlength=groups.n_series)
     if steps is None:
-        return RowOrder(np.argsort(series, kind="stable")), lengths
-    rows = _place(series, steps, groups.n_series)
-    return RowOrder(_sort(series, steps) if rows is None else rows), lengths
+        return order, lengths, np.zeros(0, np.int64)
+    return order, lengths, steps if order.rows is None else order.apply(steps)
 
 
 def _order_runs(series: Array, heads: Ints, lengths: Ints) -> tuple[RowOrder, Ints]:
@@ -144,29 +157,42 @@ def _order_runs(series: Array, heads: Ints, lengths: Ints) -> tuple[RowOrder, In
     return RowOrder(ranges(heads[runs], lengths[runs])), lengths[runs]
 
 
-def _place(series: Array, steps: Ints, n_series: int) -> Array | None:
+def _place(series: Array, steps: Ints, n_series: int) -> tuple[RowOrder, Ints, Ints] | None:
     """Order rows by writing each into its own slot; None if slots are too many, or shared."""
     low, high = int(steps.min()), int(steps.max())
-    n_slots = (high - low + 1) * n_series
-    if n_slots <= 4 * steps.size:
-        origins = np.arange(n_series) * (high - low + 1) - low
-    else:
-        first, last = np.full(n_series, high), np.full(n_series, low)
+    first, last = np.full(n_series, low), np.full(n_series, high)
+    if (high - low + 1) * n_series > 4 * steps.size:
+        first, last = last, first
         np.minimum.at(first, series, steps)
         np.maximum.at(last, series, steps)
-        spans = last - first + 1
-        if spans.sum(dtype=np.float64) > 4 * steps.size:
-            return None
-        n_slots, origins = int(spans.sum()), np.cumsum(spans) - spans - first
+    spans = np.maximum(last - first + 1, 0)
+    if spans.sum(dtype=np.float64) > 4 * steps.size:
+        return None
+    ends = np.cumsum(spans)
+    origins = ends - spans - first
     slots = origins.take(series)
     slots += steps
+    # Narrow row numbers keep more of the table in cache while it is written at random.
     kind = np.int32 if steps.size < 2**31 else np.int64
-    table = np.full(n_slots, -1, dtype=kind)
+    table = np.full(ends[-1], -1, dtype=kind)
     table[slots] = np.arange(steps.size, dtype=kind)
-    rows = table if n_slots == steps.size and table.min() >= 0 else table[table >= 0]
-    return rows if rows.size == steps.size else None
+    del slots
+    if table.size == steps.size and table.min() >= 0:
+        return RowOrder(table), spans, ranges(first, spans)
+    used = np.flatnonzero(table >= 0)
+    if used.size < steps.size:
+        return None
+    lengths = np.diff(np.searchsorted(used, ends), prepend=0)
+    rows = table.take(used)
+    used -= np.repeat(origins, lengths)
+    return RowOrder(rows), lengths, used
 
 
-def _sort(series: Array, steps: Ints) -> Array:
-    found = distinct(steps)
-    return np.argsort(as_ints(series) * found.size + np.searchsorted(found, steps))
+def _sort(series: Array, steps: Ints | None) -> Array:
+    if steps is None:
+        return np.argsort(series, kind="stable")
+    low = int(steps.min())
+    span = int(steps.max()) - low + 1
+    if span * (int(series.max()) + 1) >= 2**63:
+        return np.lexsort((steps, series))
+    return np.argsort(as_ints(series) * span + (steps - low))

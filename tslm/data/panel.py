@@ -214,7 +214,7 @@ class Panel:
         )
 
     def appended(self, other: Panel) -> Panel:
-        """Return the rows of both panels. Series keep their origins; a repeated time is an error."""
+        """Return the rows of both panels, keeping origins; a repeated time is an error."""
         if other.calendar.is_row_order and not self.calendar.is_row_order:
             raise DataError(f"The new rows need their time, {self.layout.time_name!r}.")
         places = self.match(other)
@@ -228,7 +228,8 @@ class Panel:
             new_steps = new_steps + both.last[new_series]
         series = ranks[np.concatenate([own_series, new_series])]
         steps = np.concatenate([self.steps[own_rows], new_steps])
-        order, lengths = order_rows(Groups({}, series, None, series.size, both.n_series), steps)
+        groups = Groups({}, series, None, series.size, both.n_series)
+        order, lengths, steps = order_rows(groups, steps)
         columns: dict[str, Floats | Factor] = {}
         for name, own in self.columns.items():
             new = other.columns.get(name, missing_like(own, other.steps.size))
@@ -237,7 +238,7 @@ class Panel:
         stops = np.cumsum(lengths)
         result = replace(
             both.take(np.argsort(ranks)),
-            steps=order.apply(steps),
+            steps=steps,
             columns=columns,
             starts=stops - lengths,
             stops=stops,

@@ -91,7 +91,7 @@ def refuse_row_order(
 
 
 def _counts_time(column: Column, name: str, order: RowOrder, starts: Ints) -> bool:
-    """Tell whether a column holds whole numbers that rise in each series, or is named as a time."""
+    """Tell whether a column holds whole numbers that rise in each series, or bear a time's name."""
     if column.values.dtype.kind not in "iuf":
         return False
     values: Any = pd.array(column.expanded()).to_numpy(dtype=np.float64, na_value=np.nan)

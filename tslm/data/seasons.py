@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -35,6 +36,7 @@ class Seasons(NamedTuple):
     code: Callable[[Ints], Ints]
 
 
+@lru_cache(maxsize=64)
 def named_seasons(
     calendar: DatedCalendar, period: str | float | None, by: str | None
 ) -> Seasons | None:
@@ -58,7 +60,8 @@ def named_seasons(
     else:
         offset = calendar.offset if is_own_step and part.mean_ticks < DAY else None
         found = _of_clock(WEEK if cycle == "week" else DAY, part, offset, is_business)
-    if found is None and by is None and calendar.period_steps(period).is_integer():
+    is_even = cycle in ("week", "day") and calendar.period_steps(period).is_integer()
+    if found is None and by is None and is_even:
         return None
     if found is None or len(found.labels) < 2:
         what = f"{by!r} does" if by else f"The steps of these data ({calendar.name}) do"

@@ -14,7 +14,7 @@ from tslm.errors import DataError, listed, suggest
 
 
 def as_frame(data: object) -> pd.DataFrame:
-    """Return data as a pandas frame, converting a named Series, a polars frame or an Arrow table."""
+    """Return a pandas frame, converting a named Series, a polars frame or an Arrow table."""
     library = type(data).__module__.partition(".")[0]
     if library in ("polars", "pyarrow"):
         data = _from_arrow(data, library)
@@ -46,10 +46,17 @@ def _from_arrow(data: Any, library: str) -> object:
         data = data.collect()
     if not hasattr(data, "to_pandas"):
         return data
+    if library == "pyarrow":
+        return data.to_pandas(date_as_object=False)
     try:
-        return data.to_pandas(date_as_object=False) if library == "pyarrow" else data.to_pandas()
+        frame = data.to_pandas()
     except ModuleNotFoundError as error:
         raise DataError("Reading a polars frame needs pyarrow: pip install pyarrow") from error
+    # A polars Categorical lists its levels as it met them, and row order must not pick a baseline.
+    for name, dtype in getattr(data, "schema", {}).items():
+        if type(dtype).__name__ == "Categorical":
+            frame[name] = frame[name].cat.reorder_categories(sorted(frame[name].cat.categories))
+    return frame
 
 
 class Column(NamedTuple):
@@ -95,6 +102,7 @@ class Source:
         self.frame = as_frame(data)
         self.n_rows = len(self.frame)
         self._labels = {str(label): label for label in self.frame.columns.tolist()}
+        self._read: dict[str, Column] = {}
         self.columns = list(self._labels)
         self.levels: list[str] = []
         self.unnamed: list[str] = []
@@ -117,9 +125,11 @@ class Source:
 
     def get(self, name: str) -> Column:
         """Return a column, or else the index level of that name."""
-        if name in self._labels:
-            return Column.of(self.frame[self._labels[name]])
-        return self.level(name)
+        if name not in self._labels:
+            return self.level(name)
+        if name not in self._read:
+            self._read[name] = Column.of(self.frame[self._labels[name]])
+        return self._read[name]
 
     def level(self, name: str) -> Column:
         """Return an index level."""

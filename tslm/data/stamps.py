@@ -11,11 +11,11 @@ import pandas as pd
 
 from tslm.data import zones
 from tslm.data.arrays import Ints, as_ints
-from tslm.data.civil import DAY, SECOND, month_of, time_text
+from tslm.data.civil import DAY, SECOND, first_day, month_of, time_text
 from tslm.errors import DataError
 
 _TICKS_IN = {"s": SECOND, "ms": 1000, "us": 1}
-_PERIOD_GRAINS = dict(Y="year", A="year", Q="quarter", M="month", W="week", D="day", B="day")
+_PERIOD_GRAINS = {"Y": "year", "Q": "quarter", "M": "month", "W": "week", "D": "day", "B": "day"}
 PERIOD_TYPES = {
     "year": "period[Y-DEC]",
     "quarter": "period[Q-DEC]",
@@ -32,9 +32,9 @@ class TimeStyle:
     """How the user's times are typed, so that times go out as they came in.
 
     Attributes:
-        kind: "datetime", "period", "date" (Python dates), "year" (whole numbers), or
-            "arrow datetime" and "arrow date".
-        unit: The resolution of a datetime, or the name of a period's dtype.
+        kind: "datetime", "period", "date" (Python dates), "arrow datetime", "arrow date", or
+            "digits" (the integers 2020, 202003 or 20200315).
+        unit: The resolution of a datetime, the name of a period's dtype, or the grain of digits.
         zone: The time zone's name.
         reading: The order in which dates given as text were read, such as "day first".
     """
@@ -48,18 +48,19 @@ class TimeStyle:
     def grain(self) -> str:
         """What one value names: "year", "quarter", "month", "week", "day" or "instant"."""
         if self.kind == "period":
-            return _PERIOD_GRAINS.get(
-                self.unit.removeprefix("period[").lstrip("0123456789")[0], "instant"
-            )
-        return {"date": "day", "arrow date": "day", "year": "year"}.get(self.kind, "instant")
+            letter = self.unit.removeprefix("period[").lstrip("0123456789")[0]
+            return _PERIOD_GRAINS.get(letter, "instant")
+        if self.kind == "digits":
+            return self.unit
+        return "day" if self.kind.endswith("date") else "instant"
 
     def wrap(self, ticks: Ints) -> pd.Index:
         """Turn ticks (UTC if there is a zone) into pandas values."""
         self._check_range(ticks)
         if self.kind == "period":
             return _periods(ticks, self)
-        if self.kind == "year":
-            return pd.Index(month_of(ticks // DAY) // 12 + 1970)
+        if self.kind == "digits":
+            return pd.Index(_digits(ticks // DAY, self.unit))
         if self.grain == "day":
             dates = pd.Index((ticks // DAY).view("M8[D]").astype(object), dtype=object)
             return dates if self.kind == "date" else dates.astype("date32[pyarrow]")
@@ -68,9 +69,9 @@ class TimeStyle:
         if self.zone is not None:
             times = times.tz_localize("UTC").tz_convert(self.zone)
         if self.kind == "arrow datetime":
-            import pyarrow
+            import pyarrow as pa
 
-            return pd.Index(pd.arrays.ArrowExtensionArray(pyarrow.array(times)))
+            return pd.Index(pd.arrays.ArrowExtensionArray(pa.array(times)))
         return times
 
     def _check_range(self, ticks: Ints) -> None:
@@ -103,7 +104,7 @@ class Stamps:
     is_written: bool = False
 
     def in_zone(self, zone: str | None) -> Stamps:
-        """Return the same instants on another zone's clock; times without a zone stay as they are."""
+        """Return the same instants on another zone's clock, if both sides have a zone."""
         if self.utc is None or zone == self.style.zone:
             return self
         if zone is None:
@@ -140,6 +141,12 @@ def from_periods(values: Any) -> Stamps:
 def period_type(name: str) -> Any:
     """Return the period dtype of that name, which is slow to parse."""
     return pd.PeriodDtype(name)
+
+
+def _digits(days: Ints, grain: str) -> Ints:
+    months = month_of(days)
+    number = (months // 12 + 1970) * 10_000 + (months % 12 + 1) * 100 + days - first_day(months) + 1
+    return number // {"year": 10_000, "month": 100, "day": 1}[grain]
 
 
 def _base_period(style: TimeStyle) -> tuple[Any, int]:

@@ -8,9 +8,9 @@ from typing import NoReturn
 import numpy as np
 
 from tslm.data import spellings, zones
-from tslm.data.arrays import Ints, as_ints, common_step, distinct
-from tslm.data.civil import DAY, first_day, month_of, time_text
-from tslm.data.spellings import ANY, DAY_FIRST, MONTH_FIRST, YEAR_FIRST, Date
+from tslm.data.arrays import Bools, Ints, as_ints, common_step, distinct
+from tslm.data.civil import DAY, WEEKDAY_NAMES, first_day, month_of, time_text, weekday
+from tslm.data.spellings import ANY, DAY_FIRST, MONTH_FIRST, NO_YEAR, YEAR_FIRST, Date
 from tslm.data.stamps import PERIOD_TYPES, Stamps, TimeStyle
 from tslm.errors import DataError
 
@@ -19,42 +19,50 @@ LAST_SHORT_YEAR = 2045
 
 
 def read_text(texts: Sequence[str], name: str) -> list[Stamps]:
-    """Return every way to read the texts as times: one, unless they are ambiguous."""
-    dates, date_codes, clocks, clock_codes = _split(texts)
+    """Return every way to read the texts as times: one, unless they are ambiguous.
+
+    `name` is the column's, or empty for a time written in a formula or an argument.
+    """
+    (date_codes, dates), (clock_codes, clocks) = _split(texts)
     meanings = [spellings.read_date(date) for date in dates]
     times = [spellings.read_clock(clock) for clock in clocks]
-    for parts, codes in ((meanings, date_codes), (times, clock_codes)):
-        if not all(parts):
-            _refuse(texts[np.argmax(codes == [bool(part) for part in parts].index(False))], name)
+    has_clock = np.array([bool(clock) for clock in clocks])[clock_codes]
+    is_valid = np.array([bool(meaning) for meaning in meanings])[date_codes]
+    is_valid &= np.array([bool(time) for time in times])[clock_codes]
+    if not is_valid.all():
+        _refuse(_first(texts, ~is_valid), name)
 
     def example(date: int) -> str:
-        return repr(texts[np.argmax(date_codes == date)])
-
-    grains = [next(iter(meaning.values())).grain for meaning in meanings]
-    grain = grains[0]
-    if len(set(grains)) > 1:
-        other = next(i for i, found in enumerate(grains) if found != grain)
-        raise DataError(
-            f"{name!r} mixes kinds of time: {example(0)} is a {grain} and {example(other)} is a "
-            f"{grains[other]}. Write them all one way."
-        )
-    if any(clocks) and grain != "day":
-        _refuse(texts[np.argmax(np.array([bool(clock) for clock in clocks])[clock_codes])], name)
+        return repr(_first(texts, date_codes == date))
 
     readings = _readings(meanings, is_dotted=all(date.count(".") >= 2 for date in dates))
-    if not readings:
-        first = min(range(len(meanings)), key=lambda i: (ANY in meanings[i], len(meanings[i])))
-        order = next(iter(meanings[first]))
-        other = next((i for i, m in enumerate(meanings) if ANY not in m and order not in m), None)
-        if other is None:
-            _refuse(texts[np.argmax(date_codes == first)], name)
+    if NO_YEAR in readings:
         raise DataError(
-            f"{name!r} mixes orders of day and month: {example(first)} is {order} and "
-            f"{example(other)} is {next(iter(meanings[other]))}. Write them all like 2020-03-15."
+            f"{_holds(name, example(0))} may be a day without its year. "
+            "Write years in full, as in 15 Mar 2020 or Mar 2020."
         )
+    if not readings:
+        one = min(range(len(meanings)), key=lambda i: (ANY in meanings[i], len(meanings[i])))
+        other = _first_unlike(meanings, next(iter(meanings[one])))
+        if other is None:
+            _refuse(_first(texts, date_codes == one), name)
+        raise DataError(
+            f"{name!r} mixes ways of writing dates: {example(one)} is {next(iter(meanings[one]))} "
+            f"and {example(other)} is {next(iter(meanings[other]))}. "
+            "Write them all like 2020-03-15."
+        )
+    grains = [next(iter(meaning.values())).grain for meaning in meanings]
+    other = next((i for i, grain in enumerate(grains) if grain != grains[0]), None)
+    if other is not None:
+        raise DataError(
+            f"{name!r} mixes kinds of time: {example(0)} is a {grains[0]} and {example(other)} "
+            f"is a {grains[other]}. Write them all one way."
+        )
+    if has_clock.any() and grains[0] != "day":
+        _refuse(_first(texts, has_clock), name)
+    grain = "instant" if has_clock.any() else grains[0]
     clock = as_ints([time[0] for time in times if time])[clock_codes]
     offsets = _offsets([time[1] for time in times if time], clock_codes, texts, name)
-    grain = "instant" if any(clocks) else grain
     return [
         _stamps(days[date_codes] * DAY + clock, offsets, grain, order, name)
         for order, days in readings.items()
@@ -66,47 +74,71 @@ def refuse_ambiguous(readings: list[Stamps], texts: Sequence[str], name: str) ->
     one, other = readings[:2]
     at = int(np.argmax(one.local != other.local))
     raise DataError(
-        f"{name!r} can be read two ways: {texts[at]!r} is {time_text(one.local[at])} "
+        f"{_holds(name, repr(texts[at]))} can be read two ways: {time_text(one.local[at])} "
         f"({one.style.reading}) or {time_text(other.local[at])} ({other.style.reading}). "
-        "Write the dates like 2020-03-15, or convert them with pd.to_datetime(..., format=...)."
+        "Write dates like 2020-03-15, or convert them with pd.to_datetime(..., format=...)."
     )
+
+
+def _first(texts: Sequence[str], where: Bools) -> str:
+    return texts[int(where.argmax())]
+
+
+def _holds(name: str, value: str) -> str:
+    return f"{name!r} holds {value}, which" if name else value
 
 
 def _refuse(text: str, name: str) -> NoReturn:
     raise DataError(
-        f"{name!r} holds {text[:60]!r}, which is not a time. Write times like 2020-03-15, "
+        f"{_holds(name, repr(text[:60]))} is not a time. Write times like 2020-03-15, "
         "2020-03-15 08:30, 2020-03, Mar 2020, 2020 Q1 or 2020 W05."
     )
 
 
-def _split(texts: Sequence[str]) -> tuple[list[str], Ints, list[str], Ints]:
-    """Return the distinct dates and times of day, which are few even where the texts are many."""
-    dates: dict[str, int] = {}
-    clocks: dict[str, int] = {}
-    date_codes, clock_codes = [], []
-    for text in texts:
-        date, clock = spellings.split_clock(text)
-        date_codes.append(dates.setdefault(date, len(dates)))
-        clock_codes.append(clocks.setdefault(clock, len(clocks)))
-    return list(dates), as_ints(date_codes), list(clocks), as_ints(clock_codes)
+def _first_unlike(meanings: list[dict[str, Date]], order: str) -> int | None:
+    return next((i for i, found in enumerate(meanings) if not {ANY, order} & set(found)), None)
+
+
+def _split(texts: Sequence[str]) -> tuple[tuple[Ints, list[str]], tuple[Ints, list[str]]]:
+    """Code the dates and the times of day, which are few even where the texts are many."""
+    date, clock = spellings.split_clock(texts[0])
+    if clock and len(texts) > 100:
+        # Machines write dates in a fixed width, and a cut is much faster than a search.
+        cut = len(date) + 1
+        date_codes, heads = _coded([text[:cut] for text in texts])
+        pairs = [spellings.split_clock(head + "00:00") for head in heads]
+        if all(tail == "00:00" for _, tail in pairs):
+            clock_codes, tails = _coded([text[cut:] for text in texts])
+            clocks = [tail.strip().lower() for tail in tails]
+            if all(":" in clock[:3] for clock in clocks):
+                return (date_codes, [date for date, _ in pairs]), (clock_codes, clocks)
+    pairs = [spellings.split_clock(text) for text in texts]
+    return _coded([date for date, _ in pairs]), _coded([clock for _, clock in pairs])
+
+
+def _coded(texts: list[str]) -> tuple[Ints, list[str]]:
+    places = {text: place for place, text in enumerate(dict.fromkeys(texts))}
+    return np.fromiter(map(places.__getitem__, texts), np.int64, len(texts)), list(places)
 
 
 def _readings(meanings: list[dict[str, Date]], is_dotted: bool) -> dict[str, Ints]:
     """Return the days that each order gives, for the orders that suit every date and differ."""
     readings: dict[str, Ints] = {}
-    orders = {order for meaning in meanings for order in meaning} - {ANY} or {ANY}
-    for order in sorted(orders):
+    for order in sorted({order for meaning in meanings for order in meaning} - {ANY} or {ANY}):
         found = [meaning.get(order) or meaning.get(ANY) for meaning in meanings]
         days = _first_days([date for date in found if date]) if all(found) else None
-        if days is not None and not any((days == other).all() for other in readings.values()):
+        if days is not None:
             readings[order] = days
     # Few people write 20/03/15 or 03.15.2020, so those count only where they make a better series.
-    rare = {YEAR_FIRST, MONTH_FIRST} if is_dotted else {YEAR_FIRST}
-    usual = [days for order, days in readings.items() if order in {DAY_FIRST, MONTH_FIRST} - rare]
-    if len(readings) > 1 and usual:
+    rare = {YEAR_FIRST, NO_YEAR} | ({MONTH_FIRST} if is_dotted and DAY_FIRST in readings else set())
+    usual = [days for order, days in readings.items() if order not in rare]
+    if len(readings) > len(usual) > 0:
         bar = max(map(_regularity, usual))
-        return {o: days for o, days in readings.items() if o not in rare or _regularity(days) > bar}
-    return readings
+        readings = {o: d for o, d in readings.items() if o not in rare or _regularity(d) > bar}
+    unlike = {days.tobytes(): order for order, days in readings.items()}
+    if len(unlike) == 1 and len(readings) > 1 and NO_YEAR not in readings:
+        return {ANY: next(iter(readings.values()))}
+    return {order: readings[order] for order in unlike.values()}
 
 
 def _regularity(days: Ints) -> tuple[float, int]:
@@ -139,16 +171,25 @@ def _offsets(found: list[int | None], codes: Ints, texts: Sequence[str], name: s
         return None
     if absent.any():
         raise DataError(
-            f"{name!r} mixes times with an offset from UTC ({texts[np.argmin(absent[codes])]!r}) "
-            f"and without ({texts[np.argmax(absent[codes])]!r}). Write them all one way."
+            f"{name!r} mixes times with an offset from UTC ({_first(texts, ~absent[codes])!r}) "
+            f"and without ({_first(texts, absent[codes])!r}). Write them all one way."
         )
     return np.array(found, dtype=np.int64)[codes]
+
+
+def _period_type(days: Ints, grain: str, name: str) -> str:
+    if grain != "week":
+        return PERIOD_TYPES[grain]
+    ends = weekday(days + 6)
+    if (ends != ends[0]).any():
+        raise DataError(f"The weeks in {name!r} start on different weekdays. Write them one way.")
+    return f"period[W-{WEEKDAY_NAMES[ends[0]][:3].upper()}]"
 
 
 def _stamps(local: Ints, offsets: Ints | None, grain: str, order: str, name: str) -> Stamps:
     reading = None if order == ANY else order
     if grain not in ("day", "instant"):
-        style = TimeStyle("period", PERIOD_TYPES[grain], None, reading)
+        style = TimeStyle("period", _period_type(local // DAY, grain, name), None, reading)
         return Stamps(local, None, style, grain, is_written=True)
     if offsets is None:
         return Stamps(local, None, TimeStyle(reading=reading), grain)

@@ -4,19 +4,23 @@ from __future__ import annotations
 
 import datetime as dt
 import re
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
 
 from tslm.data import stamps, text_times, zones
 from tslm.data.arrays import Ints, as_ints
-from tslm.data.stamps import Stamps
+from tslm.data.stamps import Stamps, TimeStyle
 from tslm.errors import DataError, counted
 
 _DATE_TYPES = (dt.date, np.datetime64, pd.Period)
 _WHOLE_NUMBER = re.compile(r"\s*[-+]?[0-9]{1,18}(\.0*)?\s*")
+
+
+_NUMBER = re.compile(r"\s*[-+]?[0-9]*[.,]?[0-9]*\s*")
+_DATE_DIGITS = re.compile(r"\s*(1[5-9]|2[01])[0-9]{2}([0-9]{2}|[0-9]{4}|\.[01][0-9])?\s*")
 
 
 @dataclass(frozen=True)
@@ -38,36 +42,26 @@ class TimeValues:
         """Read whole numbers as dates: 2020, 202003 or 20200315."""
         if self.numbers is None:
             return self
-        texts = [str(number) for number in self.numbers.tolist()]
-        readings = text_times.read_text(texts, self.name)
-        if readings[0].grain == "year":
-            readings = [replace(readings[0], style=stamps.TimeStyle("year"))]
-        return TimeValues(self.name, texts, readings=tuple(readings))
+        codes, found = pd.factorize(self.numbers)
+        read = text_times.read_text([str(number) for number in found.tolist()], self.name)[0]
+        digits = Stamps(read.local[codes], None, TimeStyle("digits", read.grain), read.grain, True)
+        return TimeValues(self.name, self.numbers, readings=(digits,))
 
 
 def as_array(values: Any) -> Any:
-    """Return a NumPy array, or a pandas array for the types that NumPy lacks."""
+    """Return a flat NumPy array, or a pandas array for the types that NumPy lacks."""
     if isinstance(values, pd.Series | pd.Index):
         values = values.array
     if isinstance(values, pd.arrays.NumpyExtensionArray):
         return np.asarray(values)
     if isinstance(values, pd.api.extensions.ExtensionArray):
         return values
-    if isinstance(values, np.ndarray):
-        return (
-            pd.array(values.ravel())
-            if values.dtype.kind in "mM" and _is_pandas_unit(values)
-            else _plain(values)
-        )
-    return as_array(pd.Series(list(values), dtype=object))
-
-
-def _is_pandas_unit(values: Any) -> bool:
-    return np.datetime_data(values.dtype)[0] in ("s", "ms", "us", "ns")
-
-
-def _plain(values: Any) -> Any:
-    return values.ravel().astype(object) if values.dtype.kind in "UmM" else values.ravel()
+    if not isinstance(values, np.ndarray):
+        return np.fromiter(values, dtype=object)
+    flat = values.ravel()
+    if flat.dtype.kind in "mM" and np.datetime_data(flat.dtype)[0] in ("s", "ms", "us", "ns"):
+        return pd.array(flat)
+    return flat.astype(object) if flat.dtype.kind in "UmM" else flat
 
 
 def is_date_typed(values: Any) -> bool:
@@ -75,7 +69,7 @@ def is_date_typed(values: Any) -> bool:
     dtype = values.dtype
     if isinstance(dtype, pd.CategoricalDtype):
         return is_date_typed(dtype.categories)
-    if dtype == object:
+    if pd.api.types.is_object_dtype(dtype):
         return isinstance(next(iter(_sample(values)), None), _DATE_TYPES)
     return dtype.kind == "M" or isinstance(dtype, pd.PeriodDtype)
 
@@ -99,11 +93,7 @@ def looks_like_time(values: Any) -> bool:
 
 
 def _reads_as_time(text: str) -> bool:
-    if _WHOLE_NUMBER.fullmatch(text) and not text.strip().startswith(("18", "19", "20", "21")):
-        return False
-    if re.fullmatch(r"\s*[-+]?[0-9]*[.,][0-9]*\s*", text) and not re.match(
-        r"\s*(19|20)..\.[01].", text
-    ):
+    if _NUMBER.fullmatch(text) and not _DATE_DIGITS.fullmatch(text):
         return False
     try:
         text_times.read_text([text], "")
@@ -112,11 +102,11 @@ def _reads_as_time(text: str) -> bool:
     return True
 
 
-def refuse_missing(count: int, row: int, name: str) -> None:
+def refuse_missing(count: int, row: int, name: str) -> NoReturn:
     """Raise the error for rows that have no time."""
     raise DataError(
         f"The time {name!r} is missing in {counted(count, 'row')}, first in row {row + 1:,}. "
-        "Fill it in, or drop those rows."
+        "Fill it in or drop those rows; or pass index=False if the rows are not a time series."
     )
 
 
@@ -146,10 +136,10 @@ def read_times(values: Any, name: str) -> TimeValues:
 def _from_datetimes(array: Any, name: str) -> Stamps:
     if not isinstance(array.dtype, pd.ArrowDtype):
         return stamps.from_datetimes(array, name)
-    import pyarrow
+    import pyarrow as pa
 
-    converted = pyarrow.array(array).to_pandas(date_as_object=False).array
-    is_date = pyarrow.types.is_date(array.dtype.pyarrow_dtype)
+    converted = pa.array(array).to_pandas(date_as_object=False).array
+    is_date = pa.types.is_date(array.dtype.pyarrow_dtype)
     return stamps.from_datetimes(converted, name, "arrow date" if is_date else "arrow datetime")
 
 
@@ -160,8 +150,8 @@ def _whole_numbers(array: Any, name: str) -> Ints:
         bad |= numbers != np.rint(numbers)
     if bad.any():
         raise DataError(
-            f"The time {name!r} holds {numbers[bad.argmax()]}, but a time must be a date or a whole "
-            "number under 2^61. Convert it, or use it as a predictor with index=False."
+            f"The time {name!r} holds {numbers[bad.argmax()]}, but a time must be a date or a "
+            "whole number under 2^61. Convert it, or use it as a predictor with index=False."
         )
     return as_ints(numbers)
 
@@ -169,12 +159,9 @@ def _whole_numbers(array: Any, name: str) -> Ints:
 def _from_objects(array: Any, name: str) -> TimeValues:
     kind = pd.api.types.infer_dtype(array)
     if kind in ("integer", "floating", "mixed-integer-float", "decimal"):
-        return read_times(
-            pd.to_numeric(array).astype(
-                np.int64 if kind == "integer" and np.abs(array).max() < 2**63 else float
-            ),
-            name,
-        )
+        fits = all(abs(value) < 2**61 for value in array)
+        numbers = array if fits else np.clip(array, -(2**61), 2**61)
+        return read_times(numbers.astype(np.int64 if kind == "integer" else np.float64), name)
     if kind == "period" and len({value.freqstr for value in array}) == 1:
         return read_times(pd.PeriodIndex(array), name)
     if kind == "date" and not any(isinstance(value, dt.datetime) for value in array):

@@ -7,7 +7,7 @@ import datetime as dt
 import numpy as np
 import pandas as pd
 
-from tslm.data.arrays import Bools, Ints, as_ints
+from tslm.data.arrays import Bools, Ints, as_ints, ranges
 from tslm.data.civil import DAY, MINUTE, SECOND
 from tslm.errors import DataError
 
@@ -58,18 +58,23 @@ def _look_up_offsets(utc: Ints, zone: str) -> Ints:
 def utc_offsets(utc: Ints, zone: str) -> Ints:
     """Return the local clock's lead over UTC at each instant."""
     flat = np.ravel(utc)
-    if flat.size > 256:
-        days = flat // DAY
-        low, high = int(days.min()), int(days.max())
-        if high - low < flat.size // 2:
-            # A look-up is slow, so make one a day, and more only on days when the clock changes.
-            daily = _look_up_offsets(np.arange(low, high + 2) * DAY, zone)
-            days -= low
-            offsets = daily.take(days)
-            changing = np.flatnonzero((daily[1:] != daily[:-1]).take(days))
-            offsets[changing] = _look_up_offsets(flat[changing], zone)
-            return offsets.reshape(np.shape(utc))
-    return _look_up_offsets(flat, zone).reshape(np.shape(utc))
+    low, high = (int(flat.min()) // DAY, int(flat.max()) // DAY) if flat.size > 256 else (0, 256)
+    if high - low >= flat.size // 2:
+        return _look_up_offsets(flat, zone).reshape(np.shape(utc))
+    # A look-up is slow, so make one a day, and more only on the days when the clock changes.
+    midnights = np.arange(low, high + 2) * DAY
+    daily = _look_up_offsets(midnights, zone)
+    is_changing = daily[1:] != daily[:-1]
+    if (flat[1:] >= flat[:-1]).all():
+        edges = np.searchsorted(flat, midnights)
+        counts = np.diff(edges)
+        offsets = np.repeat(daily[:-1], counts)
+        changing = ranges(edges[:-1][is_changing], counts[is_changing])
+    else:
+        days = flat // DAY - low
+        offsets, changing = daily.take(days), np.flatnonzero(is_changing.take(days))
+    offsets[changing] = _look_up_offsets(flat[changing], zone)
+    return offsets.reshape(np.shape(utc))
 
 
 def to_local(utc: Ints, zone: str | None) -> Ints:
