@@ -1,0 +1,1 @@
+"""Bayesian regression: log densities in NumPy, sampled by nutpie."""

@@ -1,0 +1,126 @@
+"""Sample the posterior of each fitting unit in a block."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from typing import ClassVar
+
+import numpy as np
+
+from tslm import limits
+from tslm.errors import FitError
+from tslm.estimators.base import Estimator, Fitted, too_few_rows
+from tslm.estimators.bayes import adapter, sampling
+from tslm.estimators.bayes.collapsed import Collapsed
+from tslm.estimators.bayes.estimate import BayesFit
+from tslm.estimators.bayes.model import Model, dependent_spread, match_priors, spread_names
+from tslm.estimators.bayes.parameters import scalar_draws
+from tslm.estimators.bayes.posterior import EffectDraws, Posterior
+from tslm.estimators.bayes.priors import Prior, Scalar
+from tslm.estimators.bayes.rowwise import Rowwise
+from tslm.estimators.inputs import Sample
+from tslm.estimators.mixed.groups import Rows, check_factor, no_solution
+from tslm.linalg import Solution
+
+
+@dataclass(frozen=True)
+class Bayes(Estimator):
+    """Regression with normal or Student errors, by the No-U-Turn sampler."""
+
+    takes_groupings: ClassVar[bool] = True
+    # Series share no work, so each is a block.
+    is_batched: ClassVar[bool] = False
+
+    student: bool = False
+    priors: dict[str, Prior] = field(default_factory=dict)
+    settings: sampling.Settings = field(default_factory=sampling.Settings)
+
+    def fit(self, sample: Sample) -> Fitted:
+        adapter.require()
+        priors = match_priors(self.priors, sample, self.student)
+        rows = Rows.of(sample)
+        n, k = rows.x.shape
+        try:
+            pooled = rows.least_squares() if n else no_solution(k)
+            if n <= pooled.rank[0] * ("sigma" not in priors):
+                raise FitError(too_few_rows(np.array([n]), k)[0])
+            for factor in rows.factors:
+                check_factor(factor)
+            if repeated := dependent_spread(rows, sample, priors):
+                raise FitError(f"{repeated} follows from the other terms of sigma; leave it out")
+            # A prior of its own settles a coefficient that the data alone cannot.
+            kept = pooled.kept | [name in priors for name in sample.names]
+            null = None if pooled.null is None else pooled.null * ~kept[:, None]
+            pooled = replace(pooled, kept=kept, null=null)
+            if pooled.rss[0] == 0 and not priors:
+                posterior = self._certain(rows, sample, pooled)
+            else:
+                posterior = self._sample(rows, sample, kept[0], priors)
+        except FitError as error:
+            pooled = no_solution(k)
+            failed = BayesFit.of(self._certain(rows, sample, pooled), pooled, {})
+            return Fitted(failed, dict.fromkeys(range(len(sample.y)), str(error)))
+        estimate = BayesFit.of(posterior, pooled, priors)
+        return Fitted(estimate, warnings=tuple(estimate.doubts(with_figures=False)))
+
+    def _sample(
+        self, rows: Rows, sample: Sample, kept: np.ndarray, priors: dict[str, Prior]
+    ) -> Posterior:
+        n_draws = self.settings.draws * self.settings.chains
+        size = n_draws * (len(kept) + sum(factor.size for factor in rows.factors))
+        limits.check(size, limits.SIMULATED_VALUES, "posterior values", "Lower draws=.")
+        names = [name for name, keep in zip(sample.names, kept, strict=True) if keep]
+        model = Model.of(replace(rows, x=rows.x[:, kept]), sample, names, priors, self.student)
+        density: Collapsed | Rowwise
+        if isinstance(model.sigma, Scalar) and not self.student and len(rows.factors) < 2:
+            density = Collapsed(model, model.sigma)
+        else:
+            density = Rowwise(model)
+        chains = sampling.sample(density, self.settings)
+
+        mean, spread, tails, *others = (chains.positions[:, place] for place in model.places())
+        coef = np.zeros((n_draws, len(kept)))
+        coef[:, kept] = model.mean.draws(mean) @ model.mean.to_coef.T
+        if isinstance(model.sigma, Scalar):
+            sigma = scalar_draws(model.sigma, spread[:, 0])[:, None]
+        else:
+            sigma = model.sigma.draws(spread) @ model.sigma.to_coef.T
+        roots = [c.draws(part) for c, part in zip(model.covariances, others, strict=True)]
+        found = density.effects(chains.positions, roots, self.settings.seed)
+        effects = [
+            EffectDraws(factor.labels, (values @ c.basis.T)[None], (c.basis @ root)[None])
+            for factor, c, values, root in zip(
+                rows.factors, model.covariances, found, roots, strict=True
+            )
+        ]
+        return Posterior(
+            names=sample.names,
+            coef=coef[None],
+            sigma_names=spread_names(sample),
+            sigma=sigma[None],
+            nu=None if model.nu is None else scalar_draws(model.nu, tails[:, 0])[None],
+            effects=tuple(effects),
+            chains=self.settings.chains,
+            diverging=chains.diverging[None],
+            energy=chains.energy[None],
+        )
+
+    def _certain(self, rows: Rows, sample: Sample, pooled: Solution) -> Posterior:
+        """The posterior when the terms fit exactly: all its weight is at sigma = 0."""
+        shape = (1, self.settings.draws * self.settings.chains)
+        effects = []
+        for factor in rows.factors:
+            n_groups, q = len(factor.labels.levels), factor.z.shape[1]
+            zeros = np.zeros((*shape, n_groups, q)), np.zeros((*shape, q, q))
+            effects.append(EffectDraws(factor.labels, *zeros))
+        return Posterior(
+            names=sample.names,
+            coef=np.repeat(pooled.coef[:, None], shape[1], axis=1),
+            sigma_names=("sigma",),
+            sigma=np.zeros((*shape, 1)),
+            nu=None,
+            effects=tuple(effects),
+            chains=self.settings.chains,
+            diverging=np.zeros(shape, dtype=bool),
+            energy=np.zeros(shape),
+        )

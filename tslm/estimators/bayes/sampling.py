@@ -1,0 +1,104 @@
+"""Whiten a log posterior about its mode, and sample it."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from tslm.errors import FitError
+from tslm.estimators.bayes import adapter
+from tslm.estimators.bayes.collapsed import Collapsed
+from tslm.estimators.bayes.rowwise import Rowwise
+
+_STEP = 1e-4
+_ROUNDS = 12
+# Shorter steps cost more evaluations, and follow a curved posterior without diverging.
+_CAREFUL_ACCEPTANCE = 0.98
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How much to sample. `draws` and `tune` are for each chain."""
+
+    draws: int = 1000
+    tune: int | None = None
+    chains: int = 4
+    seed: int = 0
+    target_accept: float | None = None
+
+
+class _Whitened:
+    """A density in coordinates where the shared parameters are near standard normal."""
+
+    def __init__(self, density: Collapsed | Rowwise) -> None:
+        self.density, self.n_shared = density, density.n_shared
+        self.mode, self.root = np.zeros(self.n_shared), np.eye(self.n_shared)
+        self.has_effects = density.size > self.n_shared
+
+    def original(self, points: np.ndarray) -> np.ndarray:
+        """Map points (..., size) to the density's own coordinates."""
+        shared = self.mode + points[..., : self.n_shared] @ self.root.T
+        return np.concatenate([shared, points[..., self.n_shared :]], axis=-1)
+
+    def __call__(self, point: np.ndarray) -> tuple[float, np.ndarray]:
+        """Return the log density and its gradient; where they overflow, the density is 0."""
+        try:
+            with np.errstate(all="ignore"):
+                if not self.has_effects:
+                    value, gradient = self.density(self.mode + self.root.dot(point))
+                    return value, gradient.dot(self.root)
+                value, gradient = self.density(self.original(point))
+                gradient[: self.n_shared] = gradient[: self.n_shared].dot(self.root)
+                return value, gradient
+        except (ArithmeticError, ValueError):
+            return -math.inf, np.zeros(len(point))
+
+    def settle(self) -> None:
+        """Move to the mode and its curvature, with the effects held at their approximate means."""
+        from scipy.optimize import minimize
+
+        origin, effects = np.zeros(self.n_shared), np.zeros(self.density.size - self.n_shared)
+
+        def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
+            value, gradient = self(np.concatenate([point, effects]))
+            if not np.isfinite(value + gradient.sum()):
+                return math.inf, origin
+            return -value, -gradient[: self.n_shared]
+
+        if loss(origin)[0] == math.inf:
+            raise FitError("its priors give the data no probability; widen them")
+        for _ in range(_ROUNDS):
+            # A first step of at most one unit cannot leap to where the density overflows.
+            with np.errstate(all="ignore"):
+                moved = minimize(loss, origin, jac=True, method="L-BFGS-B", tol=1e-10).x
+            self.mode = self.mode + self.root @ moved
+            self.density.adapt(np.concatenate([self.mode, effects]))
+            steps = _STEP * np.eye(self.n_shared)
+            hessian = np.array([loss(s)[1] - loss(-s)[1] for s in steps]) / (2 * _STEP)
+            # Past the coefficients all scales are logarithmic, so no spread is far over 1.
+            logarithmic = self.root[self.density.model.mean.size :]
+            hessian += logarithmic.T @ logarithmic
+            scale = np.maximum(np.abs(np.diag(hessian)), 1e-4) ** -0.5
+            curvature, axes = np.linalg.eigh((hessian + hessian.T) / 2 * np.outer(scale, scale))
+            # A symmetric root keeps each axis near one parameter, whose scale NUTS then tunes.
+            self.root = self.root * scale @ (axes / np.abs(curvature).clip(1e-6) ** 0.5) @ axes.T
+            if np.abs(moved).max() < 0.5:
+                return
+
+
+def sample(density: Collapsed | Rowwise, settings: Settings) -> adapter.Chains:
+    """Run NUTS. Unless the user chose the step, a run with divergences is repeated with care."""
+    whitened = _Whitened(density)
+    whitened.settle()
+    is_plain = isinstance(density, Collapsed) and not density.model.covariances
+    tune = settings.tune or (150 if is_plain else 300)
+    accepts = [0.75 if is_plain else 0.8, _CAREFUL_ACCEPTANCE]
+    for accept in accepts if settings.target_accept is None else [settings.target_accept]:
+        chains = adapter.run_nuts(
+            whitened, density.size, settings.draws, tune, settings.chains, settings.seed, accept
+        )
+        if not chains.diverging.any():
+            break
+    return adapter.Chains(whitened.original(chains.positions), chains.diverging, chains.energy)

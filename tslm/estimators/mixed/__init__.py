@@ -1,0 +1,1 @@
+"""Linear mixed models: effects that vary by group, fitted by REML or maximum likelihood."""
