@@ -28,26 +28,29 @@ _SAFE_PIVOT = 1e-3
 _PILOT_VALUES = 2_000_000
 
 
-def window_fits(rows: Rows, series: Runs) -> Iterator[tuple[np.ndarray, Solution]]:
-    """Fit all windows, in batches. Yields each fit's window number, or -1, and the fits."""
+def window_fits(rows: Rows, series: Runs) -> Iterator[tuple[Runs, Solution]]:
+    """Fit all windows. Yields batches of runs, with a fit for each of their `numbers()`."""
     for runs, frame, sums in window_sums(rows, series):
-        yield runs.numbers(), _fit(runs, frame, sums)
+        yield runs, _fit(runs, frame, sums)
 
 
-def window_coefficients(rows: Rows, series: Runs) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Like `window_fits`, but yields only coefficients, (k, fits), NaN for a dropped column."""
+def window_coefficients(rows: Rows, series: Runs) -> Iterator[tuple[Runs, np.ndarray]]:
+    """Like `window_fits`, but yields only coefficients, (k, fits), NaN for a dropped column.
+
+    A run whose first results cannot be trusted is yielded again, with better ones.
+    """
     for runs, frame, sums in window_sums(rows, series):
         numbers, (coef, is_safe) = runs.numbers(), _eliminate(sums)
         if rows.intercept:
             by_run = coef.reshape(len(coef), -1, len(runs.end))
             by_run[0] += frame.centre[-1] - np.einsum("kwb,kb->wb", by_run, frame.centre[:-1])
-        yield numbers, coef
+        yield runs, coef
         unsafe = (~is_safe & (numbers >= 0)).reshape(-1, len(runs.end)).any(axis=0)
         if unsafe.any():
             runs = runs.take(unsafe)
             frame = replace(frame, centre=frame.centre[:, unsafe])
             fit = _fit(runs, frame, frame.sums(runs, frame.total(*common_rows(runs))))
-            yield runs.numbers(), np.where(fit.kept, fit.coef, np.nan).T
+            yield runs, np.where(fit.kept, fit.coef, np.nan).T
 
 
 def _eliminate(sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

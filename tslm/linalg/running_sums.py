@@ -17,7 +17,7 @@ import numpy as np
 
 # NumPy's cumsum is slow, so running sums go by whole-array additions over this many lanes.
 _LANES = 8
-_BATCH_VALUES, _BATCH_WINDOWS = 800_000, 6_144
+_BATCH_VALUES, _BATCH_WINDOWS = 1_200_000, 10_000
 
 
 @dataclass(frozen=True)

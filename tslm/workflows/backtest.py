@@ -1,0 +1,144 @@
+"""Forecast from many past origins, each time from the data up to that origin alone."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from tslm import limits
+from tslm.data import Factor, Panel
+from tslm.errors import DataError, FitError, counted, listed, warn
+from tslm.fitting import ModelFit, Program
+from tslm.forecasting import Assumed, Folds, Futures, Options, Result, Setting, Situation
+from tslm.forecasting.forecast import forecast_models
+from tslm.workflows.backtest_fits import fit_folds
+from tslm.workflows.windows import Windows
+
+# Gives the settings of the predictors that are forecast, for a panel of folds and their horizons.
+Assumptions = Callable[[Panel, np.ndarray], dict[str, Setting]]
+
+
+@dataclass(frozen=True)
+class Observed(Assumed):
+    """The rows that follow each fold. A predictor without a setting takes its true values."""
+
+    # Each fold's whole series.
+    whole: Panel = field(kw_only=True)
+
+    def fill(self, situation: Situation, names: list[str]) -> tuple[np.ndarray, dict]:
+        """Want only the cells at which the data have a row."""
+        wanted, values = super().fill(situation, names)
+        rows = self.whole.locate(situation.series[:, None], situation.steps)[None]
+        unset = [name for name in names if name not in values and name in self.whole.columns]
+        return wanted & (rows >= 0), values | {n: _at(self.whole, n, rows) for n in unset}
+
+
+def observed(panel: Panel, name: str, series: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    """Return a column's values, (1, S, H), at steps (1|S, H); NaN where there is none."""
+    return _at(panel, name, panel.locate(series[:, None], steps)[None])
+
+
+def _at(panel: Panel, name: str, rows: np.ndarray) -> np.ndarray:
+    column = panel.column(name)
+    if isinstance(column, Factor):
+        codes = column.codes[rows]
+        return np.where((rows >= 0) & (codes >= 0), codes, np.nan)
+    return np.where(rows >= 0, column[rows], np.nan)
+
+
+def origins(panel: Panel, init: int, step: int, window: int | None) -> Windows:
+    """Place the origins: after `init` rows, then every `step` rows while a later row is left."""
+    windows = Windows.between(init, panel.lengths - 1, step, window)
+    short = np.flatnonzero(windows.count == 0)
+    if len(short) == panel.n_series:
+        longest = "The longest series has" if panel.n_series > 1 else "The data have"
+        raise DataError(
+            f"{longest} {counted(int(panel.lengths.max()), 'row')}, which leaves none to forecast "
+            f"after the first {init:,}. Lower init=."
+        )
+    if len(short):
+        warn(
+            f"Left out {counted(len(short), 'series')} with no row after the first {init:,}, "
+            f"such as {panel.describe(int(short[0]))}. Lower init= to include them."
+        )
+    return windows
+
+
+def forecast_folds(
+    programs: dict[str, Program],
+    panel: Panel,
+    windows: Windows,
+    h: object,
+    options: Options,
+    assumptions: Assumptions | None = None,
+    quiet: bool = False,
+) -> Result:
+    """Fit every model at every origin, and forecast the rows that follow."""
+    advice = "Raise step= or init=, or lower h=."
+    limits.check(int(windows.count.sum()), limits.FORECAST_ROWS, "folds", advice)
+    folds, sources = windows.views(panel), windows.sources
+    horizon = panel.calendar.horizon(h, folds.last)
+    reach = int((panel.last[sources] - folds.last).max())
+    n_rows = int(np.minimum(horizon, reach).sum()) * len(programs)
+    limits.check(n_rows, limits.FORECAST_ROWS, "forecasts", advice)
+    settings = {} if assumptions is None else assumptions(folds, horizon)
+    fits = {name: fit_folds(program, panel, windows, folds) for name, program in programs.items()}
+    if not quiet:
+        _report(fits, sources)
+    future = Observed(np.minimum(horizon, reach), settings, whole=panel.take(sources))
+    levels = {name: x.levels for name, x in panel.columns.items() if isinstance(x, Factor)}
+    lenient = replace(options, is_lenient=True)
+    result = forecast_models(fits, Futures((future,), levels=levels), lenient, quiet=quiet)
+    is_ex_post = any(true_predictors(fit, future) for fit in fits.values())
+    return replace(result, folds=Folds(panel, sources, is_ex_post))
+
+
+def true_predictors(fit: ModelFit, future: Assumed) -> list[str]:
+    """Name the columns whose true future values a model's backtest uses."""
+    names = [*fit.program.predictors, fit.program.plan.weights]
+    return [name for name in names if name in fit.panel.columns and name not in future.settings]
+
+
+def _report(fits: dict[str, ModelFit], sources: np.ndarray) -> None:
+    """Raise if a model failed at every origin; warn once of other failures and idle columns."""
+    failing = {name: fit for name, fit in fits.items() if len(fit.failed)}
+    for name, fit in failing.items():
+        if not fit.blocks:
+            raise FitError(f"No origin could be fitted. {_failure(name, fit, -1)}")
+    if failing:
+        count = sum(len(fit.failed) for fit in failing.values())
+        warn(
+            f"{count:,} of {counted(len(sources) * len(fits), 'fit')} failed, so their forecasts "
+            f"are NaN and are not scored. {_failure(*next(iter(failing.items())), 0)}"
+        )
+    idle = {name: _never_estimated(fit, sources) for name, fit in fits.items()}
+    parts = [f"{listed(columns, 12)} from {name}" for name, columns in idle.items() if columns]
+    if parts:
+        warn(
+            f"Dropped {'; '.join(parts)} at every origin of a series: a column that is constant "
+            "or follows from earlier ones has no coefficient of its own."
+        )
+    for message in dict.fromkeys(note for fit in fits.values() for note in fit.warnings):
+        warn(message)
+
+
+def _failure(name: str, fit: ModelFit, at: int) -> str:
+    fold = int(fit.failed[at])
+    where, origin = fit.panel.describe(fold), fit.panel.calendar.label(int(fit.panel.last[fold]))
+    return f"{name} cannot be fitted to {where or 'the data'} up to {origin}: {fit.reasons[at]}."
+
+
+def _never_estimated(fit: ModelFit, sources: np.ndarray) -> list[str]:
+    names = fit.program.recipe.names
+    if not fit.dropped_columns()[1]:
+        return []
+    estimated = np.zeros((sources[-1] + 1, len(names)), dtype=bool)
+    was_fitted = np.zeros(len(estimated), dtype=bool)
+    for block in fit.blocks:
+        kept = True if block.estimate.kept is None else block.estimate.kept
+        folds, columns = np.nonzero(np.broadcast_to(kept, (len(block.series), len(names))))
+        estimated[sources[block.series[folds]], columns] = True
+        was_fitted[sources[block.series]] = True
+    return [names[j] for j in np.flatnonzero(~estimated[was_fitted].all(axis=0))]

@@ -1,0 +1,194 @@
+"""Size a forecast's intervals by the model's own errors from past origins.
+
+Each past error is divided by the spread that the model claimed for it. The root mean square of
+those ratios, by steps ahead, says how much to stretch the forecast; their correlation across steps
+makes totals right. Errors from nearby origins overlap, so the intervals are Student t on the
+number of independent errors that they are worth.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from tslm import limits
+from tslm.data import Panel
+from tslm.distributions import Linear
+from tslm.errors import DataError, counted, warn
+from tslm.fitting import ModelFit, Program
+from tslm.forecasting import Options, Piece
+from tslm.forecasting.past_errors import ENDS, PastErrors, two_sides
+from tslm.progress import progress
+from tslm.workflows.backtest import forecast_folds, observed
+from tslm.workflows.windows import Windows
+
+MOST_ORIGINS = 500
+# For models that are fitted to one series at a time.
+MOST_SLOW_ORIGINS = 60
+FEWEST_ERRORS = 5
+_LEAST_DF = 2.5
+_CHUNK_VALUES = 8_000_000
+_TIMES = 1_000
+
+
+def calibrate(name: str, fit: ModelFit, steps: int) -> PastErrors:
+    """Backtest a fitted model on its own history, for forecasts of up to `steps` steps."""
+    panel, k = fit.panel, len(fit.program.recipe.names)
+    lengths = panel.lengths.copy()
+    lengths[fit.failed] = 0
+    # The first origin must leave the model something to learn from.
+    init = np.maximum(lengths // 3, np.minimum(2 * k + 2, (lengths + k + 2) // 2)).clip(k + 2)
+    # Half of the origins should see as far ahead as is measured.
+    reaches = np.clip((lengths - init) // 2, 1, steps)
+    reach = int(reaches.max())
+    advice = "Lower h=, or calibrate fewer series at once."
+    limits.check(panel.n_series * reach**2, limits.SIMULATED_VALUES, "error correlations", advice)
+    stretch, known = np.full((panel.n_series, reach), np.nan), np.zeros(panel.n_series, np.intp)
+    shape, df = np.zeros((panel.n_series, reach, reach)), np.ones(panel.n_series)
+    groups = list(_backtests(fit, lengths, init, reach))
+    for series, windows in progress(groups, len(groups), "Calibrating"):
+        ratios = _past_ratios(fit.program, panel.take(series), windows, reach)
+        ratios[np.arange(reach) >= reaches[series, None]] = np.nan
+        stretch[series], shape[series], df[series], known[series] = _summarise(ratios)
+    _report(name, panel, known, lengths > 0, steps)
+    is_discrete = any(block.estimate.is_discrete for block in fit.blocks)
+    return PastErrors(stretch, shape, df, _bounds(fit, is_discrete), is_discrete)
+
+
+def _backtests(
+    fit: ModelFit, lengths: np.ndarray, init: np.ndarray, reach: int
+) -> Iterator[tuple[np.ndarray, Windows]]:
+    """Group the series by the step between their origins, in chunks of bounded memory."""
+    program, k = fit.program, len(fit.program.recipe.names)
+    is_slow = program.recipe.groupings or program.plan.estimator.block_cells <= 1
+    spans = (lengths - init).clip(1)
+    steps = -(-spans // (MOST_SLOW_ORIGINS if is_slow else MOST_ORIGINS))
+    # A step with no factor in common with the season visits every part of it.
+    while (clashes := np.gcd(steps, fit.panel.calendar.seasonal_lag) > 1).any():
+        steps = steps + clashes
+    most = _CHUNK_VALUES // (int((spans // steps).max() + 1) * (k + 1) * (k + 2 * reach)) + 1
+    if program.pooled_keys:
+        steps, most = np.full_like(steps, steps.max()), len(steps)
+    for step in np.unique(steps[lengths > init]).tolist():
+        alike = np.flatnonzero((steps == step) & (lengths > init))
+        for series in np.array_split(alike, -(-len(alike) // most)):
+            last = lengths[series] - 1
+            first = last - (last - init[series]) // step * step
+            yield series, Windows.between(first, last, step, None)
+
+
+def _past_ratios(program: Program, panel: Panel, windows: Windows, reach: int) -> np.ndarray:
+    """Return each error over its claimed spread, (S, steps ahead, origins); NaN if none."""
+    result = forecast_folds({"": program}, panel, windows, reach, Options(times=_TIMES), quiet=True)
+    sources = windows.sources
+    origin = np.arange(len(sources)) - windows.offsets[sources]
+    errors, spreads = np.full((2, panel.n_series, reach, int(windows.count.max())), np.nan)
+    for piece in result.pieces:
+        if piece.outcomes is not None:
+            error, spread = _errors(piece, panel, sources[piece.series])
+            cells = sources[piece.series], slice(error.shape[2]), origin[piece.series]
+            errors[cells], spreads[cells] = error[0], spread[0]
+    is_known = np.isfinite(errors) & np.isfinite(spreads)
+    # A fold that fitted almost exactly by chance must not decide the result alone.
+    is_spread = is_known & (spreads > 0)
+    ordered = np.sort(np.where(is_spread, spreads, np.inf), axis=2)
+    typical = np.take_along_axis(ordered, is_spread.sum(axis=2, keepdims=True) // 2, 2)
+    # Where every fold fitted exactly, there is nothing to correct the model's own spread by.
+    ratios = np.where(is_known, errors, np.nan) / np.maximum(spreads, typical / 2)
+    return np.where(is_known & np.isinf(typical), 1.0, ratios)
+
+
+def _errors(piece: Piece, panel: Panel, sources: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return a piece's errors and claimed spreads, (1, folds, steps ahead), on the model's scale."""
+    assert piece.outcomes is not None
+    outlook = piece.outcomes.outlook
+    exact, transform = outlook.exact, outlook.transform
+    actual = observed(
+        panel, outlook.fit.program.response.name, sources, piece.cells.situation.steps
+    )
+    with np.errstate(invalid="ignore"):
+        if isinstance(exact, Linear):
+            median, below, above = exact.loc, exact.marginal.scale, exact.marginal.scale
+        else:
+            ends = (exact or piece.outcomes).quantile(ENDS)
+            if exact is None and transform is not None:
+                ends = np.sort(transform.forward(ends), axis=0)
+            median, below, above = two_sides(ends, outlook.block.estimate.is_discrete)
+        error = (actual if transform is None else transform.forward(actual)) - median
+    return np.where(outlook.lost, np.nan, error), np.where(error < 0, below, above)
+
+
+def _summarise(ratios: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Return the fields of `PastErrors`, and how many steps ahead were measured, (S,)."""
+    from scipy.special import stdtrit
+
+    is_known = ~np.isnan(ratios)
+    ratios, counts = np.where(is_known, ratios, 0.0), is_known.sum(axis=2)
+    size = np.sqrt((ratios**2).sum(axis=2) / counts.clip(1))
+    df = np.maximum(counts / _overlap(ratios), _LEAST_DF)
+    # A step with too few errors takes those of the nearest earlier one, or else of the first.
+    is_measured = counts >= FEWEST_ERRORS
+    nearest = np.maximum.accumulate(np.where(is_measured, np.arange(ratios.shape[1]), 0), axis=1)
+    nearest = np.maximum(nearest, is_measured.argmax(axis=1)[:, None])
+    picked = np.arange(len(ratios))[:, None], nearest
+    # One t serves a series, so each step's own degrees of freedom enter through its 95% point.
+    reach = stdtrit(df[picked], 0.975)
+    stretch = np.where(is_measured[picked], size[picked] * reach / reach[:, :1], np.nan)
+    known = np.where(is_measured.any(axis=1), nearest[:, -1] + 1, 0)
+    # Late origins lack the far steps, which would weaken their correlation with the near ones.
+    last = is_known[np.arange(len(ratios)), nearest[:, -1]]
+    is_whole = np.logical_or.accumulate(last[:, ::-1], axis=1)[:, ::-1]
+    return stretch, _correlation_root(ratios[picked] * is_whole[:, None]), df[picked][:, 0], known
+
+
+def _overlap(ratios: np.ndarray) -> np.ndarray:
+    """Return how many consecutive origins tell as much of the variance as one independent error."""
+    n_origins = ratios.shape[2]
+    power = np.abs(np.fft.rfft(ratios, 2 * n_origins)) ** 2
+    sums = np.fft.irfft(power)[:, :, :n_origins]
+    squares = np.where(sums[:, :, :1] > 0, sums[:, :, :1], 1.0)
+    # Theory doubles this sum. But the claimed spreads come from the same errors, which steadies
+    # the ratios, and chance adds to every square; undoubled, simulated coverage is nearest 95%.
+    return 1 + ((sums[:, :, 1:] / squares) ** 2).sum(axis=2)
+
+
+def _correlation_root(ratios: np.ndarray) -> np.ndarray:
+    """Return a root, (S, R, R), with rows of length 1, of the steps' correlation about 0."""
+    root = np.zeros((*ratios.shape[:2], ratios.shape[1]))
+    upper = np.linalg.qr(ratios.swapaxes(1, 2), mode="r")
+    root[:, :, : upper.shape[1]] = upper.swapaxes(1, 2)
+    root[:, :, 0] += ~root.any(axis=2)
+    return root / np.linalg.norm(root, axis=2, keepdims=True)
+
+
+def _bounds(fit: ModelFit, is_discrete: bool) -> np.ndarray:
+    """Keep a plain response from going negative if it never did, and a yes or no within 0 and 1."""
+    panel, response = fit.panel, fit.program.response
+    bounds = np.tile([-np.inf, np.inf], (panel.n_series, 1))
+    if response.is_plain:
+        series, rows = panel.rows()
+        values = observed(panel, response.name, series, panel.steps[rows][:, None])[0, :, 0]
+        bounds[np.bincount(series, values < 0, panel.n_series) == 0, 0] = 0.0
+        if is_discrete and not (values > 1).any():
+            bounds[:, 1] = 1.0
+    return bounds
+
+
+def _report(name: str, panel: Panel, known: np.ndarray, is_fitted: np.ndarray, steps: int) -> None:
+    short = np.flatnonzero(is_fitted & (known == 0))
+    if len(short):
+        where = panel.describe(int(short[0]))
+        reason = (
+            f"{where or 'the history'} gives fewer than {FEWEST_ERRORS} errors from past origins. "
+            "Use more data or fewer terms, or leave out calibrate=True."
+        )
+        if len(short) == is_fitted.sum():
+            raise DataError(f"Cannot calibrate {name}: {reason}")
+        warn(f"The intervals of {counted(len(short), 'series')} under {name} are NaN: {reason}")
+    fewest = int(known[known > 0].min(initial=steps))
+    if fewest < steps:
+        warn(
+            f"The history is too short to measure the errors of {name} more than "
+            f"{counted(fewest, 'step')} ahead, so later steps are stretched as much as that one."
+        )
