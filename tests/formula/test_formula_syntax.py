@@ -149,6 +149,8 @@ def test_errors_point_at_the_place(text, message, marked):
         "y ~ a" + " " * limits.FORMULA_CHARACTERS,
         "y ~ " + " * ".join(f"x{k}" for k in range(60)),
         "y ~ (" + " + ".join(f"x{k}" for k in range(900)) + ")^900",
+        "y ~ " + "diff(" * 40 + "a" + ")" * 40,
+        "y" + " + 1" * 2000 + " ~ a",
         "y ~ lag(lag(a, 1:5000), 1:5000)",
         "y ~ poly(a, 30):poly(b, 30):poly(c, 30)",
     ],

@@ -225,7 +225,7 @@ def test_a_recipe_holds_only_plain_values():
             value = tuple(getattr(value, field.name) for field in dataclasses.fields(value))
         if isinstance(value, tuple):
             return all(map(check, value))
-        return value is None or type(value) in (str, int, float, bool, np.ndarray)
+        return value is None or type(value) in (str, int, float, bool)
 
     text = "diff(box_cox(y)) ~ event(2021) + (x | id) + " + " + ".join(TERMS)
     assert check(evaluate(text, ragged_panel()).recipe)

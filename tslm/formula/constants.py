@@ -16,7 +16,7 @@ from tslm.formula.tree import Node, error_in
 BUILT_IN = {"pi": math.pi, "T": True, "F": False}
 # R wraps times in these. The calendar reads the text inside.
 TIME_WRAPPERS = ("as.Date", "as_date", "ymd", "yearquarter", "yearmonth", "yearweek")
-_LONGEST_LIST = 100_000
+_LONGEST_LIST = 10_000
 
 
 def is_number(value: object) -> bool:
@@ -35,12 +35,14 @@ def constant(text: str, node: Node, env: Mapping[str, Any]) -> Any:
         return _plain(node.value)
     if node.kind == "name":
         return _named(text, node, env)
-    values = [constant(text, arg, env) for arg in node.args if _is_known(node)]
+    values, total = [], 0
+    for arg in node.args if _is_known(node) else ():
+        values.append(constant(text, arg, env))
+        total = _checked_length(text, node, total + len(_as_tuple(values[-1])))
     if node.kind == "group" or (node.value in (*TIME_WRAPPERS, "I") and len(values) == 1):
         return values[0]
     if node.is_call("c"):
-        items = [item for value in values for item in _as_tuple(value) if item is not None]
-        return tuple(items[: _checked_length(text, node, len(items))])
+        return tuple(item for value in values for item in _as_tuple(value) if item is not None)
     if not values or not all(is_number(item) for value in values for item in _as_tuple(value)):
         advice = "Give a number, text in quotes, or a list such as c(1, 2)."
         raise error_in(text, node, f"{node.label} is not a constant. {advice}")

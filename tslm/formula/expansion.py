@@ -85,6 +85,7 @@ class _Expander:
         self.others = others
         self.bits: dict[Node, int] = {}
         self.intercept = True
+        self.pairs = 0
 
     def _bit(self, node: Node) -> int:
         return self.bits.setdefault(node, 1 << len(self.bits))
@@ -151,8 +152,8 @@ class _Expander:
         return left
 
     def _cross(self, left: _Terms, right: _Terms) -> _Terms:
-        pairs = len(left) * len(right)
-        limits.check(pairs, 100 * limits.DESIGN_COLUMNS, "pairs of terms", "Use fewer terms.")
+        self.pairs += len(left) * len(right)
+        limits.check(self.pairs, 400 * limits.DESIGN_COLUMNS, "pairs of terms", "Use fewer terms.")
         return _distinct(a | b for a in left for b in right)
 
     def _power(self, node: Node, adding: bool) -> _Terms:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from tslm import limits
 from tslm.formula import maps
 from tslm.formula.sheet import Sheet, State
 from tslm.formula.terms.column import Column, Constant
@@ -98,25 +99,32 @@ def reads_now(variable: Variable, name: str) -> bool:
 
 def stages_of(variable: Variable, name: str) -> list[Stage]:
     """Return the stages from the column `name` to a variable that reads it, innermost first."""
-    if isinstance(variable, Column):
-        return []
+    stages = []
+    while not isinstance(variable, Column):
+        if isinstance(variable, Elementwise) and not variable.operations:
+            variable = variable.inputs[0]
+            continue
+        stages.append(_last_stage(variable, name))
+        variable = stages[-1].source
+        limits.check(len(stages), limits.FORMULA_DEPTH, "operations on the response", "Use fewer.")
+    return stages[::-1]
+
+
+def _last_stage(variable: Variable, name: str) -> Stage:
     source = variable.inputs[0]
     if isinstance(variable, BoxCox | ScaledLogit | Scale):
-        return [*stages_of(source, name), Stage(source, "term", variable)]
+        return Stage(source, "term", variable)
     if isinstance(variable, Diff):
         label = f"lag({source.label}, {variable.distance_labels[0]})"
         earlier = Lag(label, (source,), variable.distances, variable.distance_labels)
-        return [*stages_of(source, name), Stage(source, "v-", earlier)]
+        return Stage(source, "v-", earlier)
     if not isinstance(variable, Elementwise):
         raise NotInvertible(variable.label)
-    if not variable.operations:
-        return stages_of(source, name)
     operation = variable.operations[-1]
+    if operation == "log" and (bounds := _logit_bounds(source, name)):
+        return Stage(bounds[0], "term", ScaledLogit(variable.label, bounds[:1], *bounds[1:]))
     if operation in _FUNCTIONS:
-        if operation == "log" and (bounds := _logit_bounds(source, name)):
-            logit = ScaledLogit(variable.label, (bounds[0],), *bounds[1:])
-            return stages_of(logit, name)
-        return [*stages_of(source, name), Stage(source, operation)]
+        return Stage(source, operation)
     if operation not in ("+", "-", "*", "/", "^"):
         raise NotInvertible(variable.label)
     left, right = _operands(variable)
@@ -124,8 +132,7 @@ def stages_of(variable: Variable, name: str) -> list[Stage]:
     source, other = (left, right) if on_left else (right, left)
     if reads_now(other, name) or (operation == "^" and not _is_fit_for_power(other, on_left)):
         raise NotInvertible(variable.label)
-    stage = Stage(source, "v" + operation if on_left else operation + "v", other)
-    return [*stages_of(source, name), stage]
+    return Stage(source, "v" + operation if on_left else operation + "v", other)
 
 
 def _operands(variable: Elementwise) -> tuple[Variable, Variable]:

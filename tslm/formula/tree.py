@@ -44,7 +44,9 @@ class Node:
     @property
     def label(self) -> str:
         """The text as written, on one line."""
-        return re.sub(r"\s*\n\s*", " ", self.source) if "\n" in self.source else self.source
+        if "\n" not in self.source or "`" in self.source:  # a name may hold a line break
+            return self.source
+        return " ".join(line.strip() for line in self.source.splitlines())
 
     def walk(self) -> Iterator[Node]:
         """Yield this node and all below it, in reading order."""

@@ -76,8 +76,8 @@ class Event(CalendarTerm):
         ends: The last step of each window, in order.
     """
 
-    starts: np.ndarray
-    ends: np.ndarray
+    starts: tuple[int, ...]
+    ends: tuple[int, ...]
 
     functions = ("event",)
     parameters = ("times", "before", "after")
@@ -91,7 +91,7 @@ class Event(CalendarTerm):
         first, last = call.scope.step_range
         if not ((starts <= last) & (ends >= first)).any():
             raise call.outside_data("times", "Every time of the event")
-        return cls(call.label, (), np.sort(starts), np.sort(ends))
+        return cls(call.label, (), tuple(sorted(starts.tolist())), tuple(sorted(ends.tolist())))
 
     def table(self, calendar: Calendar, steps: np.ndarray) -> Columns:
         """Return 1 where more windows have opened than closed."""

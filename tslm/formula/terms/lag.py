@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from tslm.formula.call import Call
 
 _LONGEST_LAG = 10**9
+_HIGHEST_ORDER = 8
 
 
 def _distances(call: Call, least: int) -> tuple[tuple[int | str, ...], tuple[str, ...]]:
@@ -36,6 +37,10 @@ def _distances(call: Call, least: int) -> tuple[tuple[int | str, ...], tuple[str
             raise call.wrong("k", f'whole numbers of steps from {least}, or a duration like "1D"')
         found.setdefault(distance, f'"{k}"' if isinstance(k, str) else str(k))
     return tuple(found), tuple(found.values())
+
+
+def _order(variable: Variable) -> int:
+    return isinstance(variable, Diff) + max(map(_order, variable.inputs), default=0)
 
 
 def _earlier(sheet: Sheet, distance: int | str) -> Sheet:
@@ -112,7 +117,10 @@ class Diff(Variable):
     def bind(cls, call: Call) -> Variable:
         """Bind `diff(x, k)`."""
         with call.scope.looking_back():
-            return cls(call.label, (call.numeric("x"),), *_distances(call, least=1))
+            diff = cls(call.label, (call.numeric("x"),), *_distances(call, least=1))
+        # Each level doubles the work.
+        limits.check(_order(diff), _HIGHEST_ORDER, "nested differences", "Use fewer.")
+        return diff
 
     @property
     def names(self) -> tuple[str, ...]:
