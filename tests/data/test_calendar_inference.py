@@ -110,6 +110,11 @@ def test_every_kind_of_zone_is_kept(zone):
     assert [str(time) for time in future] == [str(time) for time in times[100:]]
 
 
+def test_the_last_nanosecond_of_each_month_is_monthly():
+    starts = pd.date_range("2020-01-01", periods=20, freq="MS", unit="ns")
+    assert_continues(starts - pd.Timedelta(1, "ns"), "monthly")
+
+
 def test_python_dates_and_arrow_types_are_kept():
     days = pd.date_range("2020-01-01", periods=20, freq="MS")
     assert_continues(pd.Index(days.date), "monthly")

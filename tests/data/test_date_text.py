@@ -46,6 +46,7 @@ def test_unpadded_dates_and_hours():
     times = pd.date_range("2020-01-09", periods=200, freq="h")
     texts = [f"{t.month}/{t.day}/{t.year} {t.hour}:00" for t in times]
     assert read(texts).tolist() == times.tolist()
+    assert read(list(times.strftime("%Y-%m-%d %H"))).tolist() == times.tolist()
     assert read(["1st March 2020", "2nd of March 2020"]).day.tolist() == [1, 2]
 
 
@@ -128,6 +129,8 @@ def test_later_text_is_read_by_the_fitted_calendar_and_order():
         (["13/01/2020", "01/14/2020"], "day first and '01/14/2020' is month first"),
         (["2020-01", "2020-02-01"], "mixes kinds"),
         (["2020-01-01 10:00Z", "2020-01-01 11:00"], "offset"),
+        (["2020-3", "2020-4", "2021-1", "2021-2"], "or as a quarter"),
+        (["2001/02", "2002/03"], "or as a fiscal year"),
         (["Mar 15", "Mar 16", "Mar 17"], "without its year"),
         (["30-Mar", "31-Mar", "1-Apr"], "without its year"),
         (["20/03/15", "20/03/16", "20/03/17"], "two ways"),

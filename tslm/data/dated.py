@@ -109,7 +109,7 @@ class DatedCalendar(Calendar):
             raise DataError(
                 f"{times.name!r} holds {str(times.values[at])!r}, which is not one time of the "
                 f"calendar: the data are {self.name}, with times such as {self.label(steps[at])} "
-                f"and {self.label(steps[at] + 1)}. Correct it, or fit with another freq=."
+                f"and {self.label(steps[at] + 1)}. Correct or round it, or change freq=."
             )
         return steps
 

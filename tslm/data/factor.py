@@ -47,7 +47,9 @@ class Factor:
 
     def take(self, rows: Any) -> Factor:
         """Return some of the values, with the same levels."""
-        return replace(self, codes=self.codes[rows])
+        part = replace(self, codes=self.codes[rows])
+        part.__dict__["_shared"] = self._shared
+        return part
 
     def codes_of(self, labels: tuple[Any, ...]) -> Ints:
         """Return each label's code here, or -1; 7 and "7" are one label if only one is here."""
@@ -79,28 +81,38 @@ class Factor:
         """Return values as a pandas array: a categorical, or else the type that they came in."""
         codes = self.codes[rows]
         if self.dtype in ("category", "ordered"):
-            return pd.Categorical.from_codes(codes, dtype=self._categories, validate=False)
+            return pd.Categorical.from_codes(codes, dtype=self._typed_levels(), validate=False)
         is_missing = bool(codes.size) and codes.min() < 0
         if is_missing and self.is_boolean:
             return pd.array(self.levels, dtype="boolean").take(codes, allow_fill=True)
-        values = self.typed_levels.array.take(codes, allow_fill=is_missing)
+        values = self._typed_levels().array.take(codes, allow_fill=is_missing)
         return np.asarray(values) if isinstance(values, pd.arrays.NumpyExtensionArray) else values
 
     @cached_property
-    def typed_levels(self) -> pd.Index:
-        """The levels as a pandas index of their own type."""
-        if self.dtype in ("category", "ordered"):
-            return pd.Index(self.levels, tupleize_cols=False)
-        if self.dtype == "date":
-            return pd.Index(np.array(self.levels, dtype="M8[D]").astype(object))
-        dtype = pd.api.types.pandas_dtype(self.dtype)
-        if isinstance(dtype, pd.DatetimeTZDtype):
-            return pd.to_datetime(list(self.levels), utc=True, format="ISO8601").astype(dtype)
-        return pd.Index(self.levels, dtype=object).astype(dtype)
+    def _shared(self) -> dict[str, Any]:
+        """What is slow to build from many levels, kept for every part that `take` makes."""
+        return {}
 
-    @cached_property
-    def _categories(self) -> pd.CategoricalDtype:
-        return pd.CategoricalDtype(self.typed_levels, ordered=self.dtype == "ordered")
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave the cache out of a pickle."""
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+
+    def _typed_levels(self) -> Any:
+        """Return the levels as a categorical dtype, or as an index of their own type."""
+        if "levels" not in self._shared:
+            self._shared["levels"] = _typed(self.levels, self.dtype)
+        return self._shared["levels"]
+
+
+def _typed(levels: tuple[Any, ...], name: str) -> Any:
+    if name in ("category", "ordered"):
+        return pd.CategoricalDtype(pd.Index(levels), ordered=name == "ordered")
+    if name == "date":
+        return pd.Index(np.array(levels, dtype="M8[D]").astype(object))
+    dtype = pd.api.types.pandas_dtype(name)
+    if isinstance(dtype, pd.DatetimeTZDtype):
+        return pd.to_datetime(list(levels), utc=True, format="ISO8601").astype(dtype)
+    return pd.Index(levels, dtype=object).astype(dtype)
 
 
 def _type_for_more(like: Factor, more: Factor) -> str:

@@ -104,9 +104,11 @@ def _warn_if_sparse(panel: Panel) -> None:
     row = int(gaps.argmax())
     before, after = (panel.calendar.label(step) for step in steps[row : row + 2])
     example = "'M'" if panel.calendar.is_dated else "1"
+    is_clock = isinstance(panel.calendar, ClockCalendar)
+    advice = " If the times are local days held in UTC, convert them to their zone." * is_clock
     warn(
         f"The times in {panel.layout.time_name!r} are read as {panel.calendar.name}, but fill "
         f"under half of that grid ({counted(steps.size, 'row')} in {total:,.0f} steps; the longest "
         f"gap is from {before} to {after}). Check for a mistyped time, or state the frequency "
-        f"with freq=, such as freq={example}."
+        f"with freq=, such as freq={example}.{advice}"
     )

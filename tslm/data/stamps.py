@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from tslm.data import zones
@@ -37,12 +36,14 @@ class TimeStyle:
         unit: The resolution of a datetime, the name of a period's dtype, or the grain of digits.
         zone: The time zone's name.
         reading: The order in which dates given as text were read, such as "day first".
+        nanos: Nanoseconds past the microsecond that all times share, as a period's end has.
     """
 
     kind: str = "datetime"
     unit: str = "us"
     zone: str | None = None
     reading: str | None = None
+    nanos: int = 0
 
     @property
     def grain(self) -> str:
@@ -64,7 +65,7 @@ class TimeStyle:
         if self.grain == "day":
             dates = pd.Index((ticks // DAY).view("M8[D]").astype(object), dtype=object)
             return dates if self.kind == "date" else dates.astype("date32[pyarrow]")
-        counts = ticks * 1000 if self.unit == "ns" else ticks // _TICKS_IN[self.unit]
+        counts = ticks * 1000 + self.nanos if self.unit == "ns" else ticks // _TICKS_IN[self.unit]
         times = pd.DatetimeIndex(counts.view(f"M8[{self.unit}]"), copy=False)
         if self.zone is not None:
             times = times.tz_localize("UTC").tz_convert(self.zone)
@@ -116,17 +117,19 @@ def from_datetimes(values: Any, name: str, kind: str = "datetime") -> Stamps:
     """Read a pandas datetime array."""
     unit = values.unit
     counts = values.asi8
+    nanos = 0
     if unit == "ns":
-        ticks = counts // 1000
-        if (ticks * 1000 != counts).any():
+        ticks, nanos = counts // 1000, int(counts[0] % 1000)
+        differs = ticks * 1000 != counts - nanos
+        if differs.any():
             raise DataError(
-                f"{name!r} has times finer than a microsecond, such as "
-                f"{values[np.argmax(ticks * 1000 != counts)]}. Round them, as in .dt.round('s')."
+                f"{name!r} has times that differ by parts of a microsecond, such as {values[0]} "
+                f"and {values[differs.argmax()]}. Round them, as in .dt.round('s')."
             )
     else:
         ticks = counts if unit == "us" else counts * _TICKS_IN[unit]
     zone = None if values.tz is None else zones.zone_name(values.tz)
-    style = TimeStyle(kind, unit, zone)
+    style = TimeStyle(kind, unit, zone, nanos=nanos)
     return Stamps(zones.to_local(ticks, zone), None if zone is None else ticks, style, style.grain)
 
 

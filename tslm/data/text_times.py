@@ -60,6 +60,8 @@ def read_text(texts: Sequence[str], name: str) -> list[Stamps]:
         )
     if has_clock.any() and grains[0] != "day":
         _refuse(_first(texts, has_clock), name)
+    if grains[0] == "month" and not any(map(str.isalpha, dates[0])):
+        _refuse_if_not_months(month_of(next(iter(readings.values()))), _holds(name, example(0)))
     grain = "instant" if has_clock.any() else grains[0]
     clock = as_ints([time[0] for time in times if time])[clock_codes]
     offsets = _offsets([time[1] for time in times if time], clock_codes, texts, name)
@@ -92,6 +94,22 @@ def _refuse(text: str, name: str) -> NoReturn:
     raise DataError(
         f"{_holds(name, repr(text[:60]))} is not a time. Write times like 2020-03-15, "
         "2020-03-15 08:30, 2020-03, Mar 2020, 2020 Q1 or 2020 W05."
+    )
+
+
+def _refuse_if_not_months(months: Ints, subject: str) -> None:
+    """Refuse 2020-1 to 2021-4, which may be quarters, and 2001/02, 2002/03: fiscal years."""
+    years, numbers = months // 12 + 1970, months % 12 + 1
+    if years.min() == years.max():
+        return
+    if set(numbers.tolist()) == {1, 2, 3, 4}:
+        other = "a quarter, like 2020 Q1"
+    elif (numbers == (years + 1) % 100).all():
+        other = "a fiscal year, like 2020"
+    else:
+        return
+    raise DataError(
+        f"{subject} can be read two ways. Write it as a month, like Jan 2020, or as {other}."
     )
 
 
