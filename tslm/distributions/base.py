@@ -12,6 +12,8 @@ from typing import Protocol
 
 import numpy as np
 
+from tslm.distributions.shocks import Shocks
+
 
 @dataclass(frozen=True)
 class Combination:
@@ -73,6 +75,10 @@ class Distribution(ABC):
 
     def combine(self, combination: Combination) -> Distribution | None:
         """Return the exact distribution of a combination, or None if it must be simulated."""
+        return None
+
+    def sample(self, shocks: Shocks) -> np.ndarray | None:
+        """Return joint draws, (D, C, S, H), or None if the model's sampler must give them."""
         return None
 
     def affine(self, shift: np.ndarray, gain: np.ndarray) -> Distribution | None:

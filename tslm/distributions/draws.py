@@ -7,12 +7,13 @@ from functools import cached_property
 
 import numpy as np
 
-from tslm.distributions.base import Distribution
+from tslm.distributions.base import Combination, Distribution
+from tslm.distributions.shocks import Shocks
 
 
 @dataclass(frozen=True)
 class Draws(Distribution):
-    """D equally likely values of each outcome."""
+    """D equally likely paths."""
 
     values: np.ndarray  # (D, C, S, H)
     known_mean: np.ndarray | None = None  # for draws whose average means nothing
@@ -29,6 +30,15 @@ class Draws(Distribution):
 
     def moments(self) -> tuple[np.ndarray, np.ndarray]:
         return self.values.mean(axis=0), self.values.var(axis=0)
+
+    def combine(self, combination: Combination) -> Draws:
+        mean = combination.apply(self.mean())
+        return Draws(combination.apply(self.values), mean, self.is_discrete)
+
+    def sample(self, shocks: Shocks) -> np.ndarray:
+        if len(self.values) == shocks.times:
+            return self.values
+        return self.values[np.arange(shocks.times) * len(self.values) // shocks.times]
 
     def quantile(self, p: np.ndarray) -> np.ndarray:
         ordered, last = self._sorted, len(self.values) - 1

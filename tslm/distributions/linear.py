@@ -9,6 +9,7 @@ import numpy as np
 
 from tslm import limits
 from tslm.distributions.base import Combination, Distribution
+from tslm.distributions.shocks import Shocks
 from tslm.distributions.student import Student
 
 
@@ -101,6 +102,14 @@ class Linear(Distribution):
             reach = convolve(inside[..., ::-1], self.impulse)[..., ::-1]
             noise = np.moveaxis(((reach * spread) ** 2).sum(axis=-1), 0, -1)
         return self._student(combination.apply(self.loc), loading, noise)
+
+    def sample(self, shocks: Shocks) -> np.ndarray:
+        noise = self.spread * shocks.innovations(self.loc.shape[-1])
+        if self.impulse is not None:
+            noise = convolve(noise, self.impulse)
+        common = shocks.normal("coefficients", self.loading.shape[-1])[:, 0].transpose(1, 2, 0)
+        errors = np.moveaxis(self.loading @ common, -1, 0) + noise
+        return self.loc + (self.sigma[:, None] * shocks.scale(self.df)) * errors
 
     def affine(self, shift: np.ndarray, gain: np.ndarray) -> Linear | None:
         gain = gain.reshape((1,) * (3 - gain.ndim) + gain.shape)

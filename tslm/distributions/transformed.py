@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tslm.distributions.base import Distribution, Transform
+from tslm.distributions.shocks import Shocks
 
 
 def back_transform(inner: Distribution, transform: Transform | None) -> Distribution:
@@ -32,6 +33,10 @@ class Transformed(Distribution):
 
     def mean(self) -> np.ndarray:
         return self.transform.mean(*self.inner.moments())
+
+    def sample(self, shocks: Shocks) -> np.ndarray | None:
+        draws = self.inner.sample(shocks)
+        return None if draws is None else self.transform.inverse(draws)
 
     def quantile(self, p: np.ndarray) -> np.ndarray:
         increasing = self.transform.increasing

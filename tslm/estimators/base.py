@@ -78,6 +78,7 @@ class Estimator(ABC):
     has_memory: ClassVar[bool] = False
     takes_offset: ClassVar[bool] = False
     takes_groupings: ClassVar[bool] = False
+    is_batched: ClassVar[bool] = True  # if not, each block is one fitting unit
     block_cells: ClassVar[int] = 250_000
 
     @abstractmethod
@@ -140,8 +141,16 @@ class Estimate(ABC):
         """Return the coefficients (1|S, k) of the linear predictor, 0 for a dropped column."""
         raise NotApplicable
 
+    def inverse_link(self, linear: np.ndarray) -> np.ndarray:
+        """Carry values of the linear predictor to the model's scale."""
+        return linear
+
     def other_components(self, sample: Sample, horizon: Horizon | None) -> dict[str, np.ndarray]:
         """Return what adds to the terms' contributions, each (S, T), or (S, H) for a horizon."""
+        return {}
+
+    def future_components(self, future: Future) -> dict[str, np.ndarray]:
+        """Return further contributions that depend on a future's predictors, each (C, S, H)."""
         return {}
 
     def covariance(self, sample: Sample, inference: Inference) -> np.ndarray:

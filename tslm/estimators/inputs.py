@@ -6,6 +6,7 @@ Shapes: S series, T or H time slots, k columns, C cases (scenarios), D draws. An
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -43,6 +44,8 @@ class Sample:
     spread: np.ndarray | None = None  # (1|S, T, m): the design of a changing spread
     spread_names: tuple[str, ...] = ()
     is_transformed: bool = False  # whether the formula already transforms the response
+    # Carries values of the response to the model's scale, if it is transformed but not differenced.
+    to_model: Callable[[np.ndarray], np.ndarray] | None = None
 
     @cached_property
     def n(self) -> np.ndarray:

@@ -1,0 +1,1 @@
+"""The public specifications, model table and forecast."""

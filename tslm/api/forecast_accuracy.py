@@ -1,0 +1,7 @@
+"""Verbs."""
+
+from tslm.api.base import ForecastBase
+
+
+class ForecastAccuracy(ForecastBase):
+    """Verbs."""

@@ -1,0 +1,7 @@
+"""Verbs."""
+
+from tslm.api.base import TableBase
+
+
+class AccuracyVerbs(TableBase):
+    """Verbs."""

@@ -1,0 +1,213 @@
+"""One model fitted to all the series of a panel."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tslm.data import Panel, plan_blocks
+from tslm.errors import DataError, FitError, counted, listed, one_of, warn
+from tslm.estimators.base import Fitted
+from tslm.fitting.block import Block, Prepared, View
+from tslm.fitting.plan import Plan
+from tslm.fitting.program import Program
+from tslm.progress import progress
+
+# A block's own columns, and its k x k matrices, should stay within this many values.
+_BLOCK_VALUES = 4_000_000
+
+
+@dataclass(frozen=True)
+class ModelFit:
+    """Every series of the panel is in one block, or else has failed."""
+
+    program: Program
+    panel: Panel
+    blocks: tuple[Block, ...]
+    failed: np.ndarray  # (F,) indices in the panel, ascending
+    reasons: tuple[str, ...]  # (F,)
+    warnings: tuple[str, ...] = ()
+
+    @classmethod
+    def assemble(
+        cls,
+        program: Program,
+        panel: Panel,
+        parts: Iterable[tuple[Block, dict[int, str]]],
+        warnings: Iterable[str] = (),
+    ) -> ModelFit:
+        """Gather blocks, each with its failures by position, and set the failed series aside."""
+        blocks, failures = [], {}
+        for block, failed in parts:
+            if failed and program.pooled_keys:
+                failed = dict.fromkeys(range(len(block.series)), next(iter(failed.values())))
+            failures.update({int(block.series[at]): reason for at, reason in failed.items()})
+            if not failed:
+                blocks.append(block)
+            elif len(failed) < len(block.series):
+                blocks.append(block.take(np.delete(np.arange(len(block.series)), list(failed))))
+        order = sorted(failures)
+        reasons, notes = tuple(failures[s] for s in order), tuple(dict.fromkeys(warnings))
+        return cls(program, panel, tuple(blocks), np.array(order, dtype=np.intp), reasons, notes)
+
+    def view(self, block: Block) -> View:
+        """Lay a block beside its history."""
+        laid = Prepared.of(self.program, self.panel, block.series, block.state)
+        return View(self.program, laid.grid, laid.sheet, block.state, laid.sample, block.estimate)
+
+    def views(self) -> Iterator[View]:
+        """Yield each block beside its history, which is rebuilt and not kept."""
+        return map(self.view, self.blocks)
+
+    def take(self, series: np.ndarray) -> ModelFit:
+        """Return the fit of some series, given as distinct indices in the panel."""
+        new_index = np.full(self.panel.n_series, -1)
+        new_index[series] = np.arange(len(series))
+        blocks = []
+        for block in self.blocks:
+            positions = np.flatnonzero(new_index[block.series] >= 0)
+            if len(positions):
+                kept = block.take(positions)
+                blocks.append(replace(kept, series=new_index[kept.series]))
+        still = np.flatnonzero(new_index[self.failed] >= 0)
+        failed, reasons = new_index[self.failed[still]], tuple(self.reasons[i] for i in still)
+        panel = self.panel.take(series)
+        return replace(self, panel=panel, blocks=tuple(blocks), failed=failed, reasons=reasons)
+
+    def with_new_groups(self, wider: Panel) -> ModelFit:
+        """Extend a pooled fit to the series that a wider panel adds, each joining its pool."""
+        new = np.arange(self.panel.n_series, wider.n_series)
+        others = [name for name in wider.keys if name not in self.program.pooled_keys]
+        peers = first_like(self.panel, wider.take(new), others)
+        if (peers < 0).any():
+            where = wider.describe(int(new[peers.argmin()]))
+            raise DataError(f"new_data has rows for {where}, for which no model was fitted.")
+        blocks = tuple(
+            replace(block, series=np.append(block.series, new[np.isin(peers, block.series)]))
+            for block in self.blocks
+        )
+        lost = new[np.isin(peers, self.failed)]
+        reasons = self.reasons + ("its pool failed",) * len(lost)
+        failed = np.append(self.failed, lost)
+        return replace(self, panel=wider, blocks=blocks, failed=failed, reasons=reasons)
+
+    def dropped_columns(self) -> tuple[list[str], int]:
+        """Name the columns that depend on earlier ones, and count the series concerned."""
+        names = self.program.recipe.names
+        dropped, n_series = np.zeros(len(names), dtype=bool), 0
+        for block in self.blocks:
+            kept = block.estimate.kept
+            if kept is not None and not kept.all():
+                dropped |= ~kept.all(axis=0)
+                n_series += int(np.broadcast_to(~kept.all(axis=1), block.series.shape).sum())
+        return [name for name, gone in zip(names, dropped, strict=True) if gone], n_series
+
+
+def first_like(panel: Panel, other: Panel, keys: Sequence[str]) -> np.ndarray:
+    """Return the first series of `panel` that shares these keys with each of `other`'s, or -1."""
+    if not keys:
+        return np.zeros(other.n_series, dtype=np.intp)
+    return replace(panel, keys={name: panel.keys[name] for name in keys}).match(other)
+
+
+def pools(panel: Panel, pooled_keys: Sequence[str]) -> list[np.ndarray]:
+    """Group the series that differ only in the pooled keys. Folds of a backtest stay apart."""
+    others = [panel.key_codes(n).codes for n in panel.layout.key_names if n not in pooled_keys]
+    # A series' repeats in a panel of folds end at different origins, and are pooled by origin.
+    origins = panel.last if _repeats_keys(panel) else np.zeros(panel.n_series, int)
+    labels = np.column_stack([*others, origins])
+    pool = np.unique(labels, axis=0, return_inverse=True)[1].ravel()
+    order = np.argsort(pool, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(pool[order])) + 1)
+
+
+def _repeats_keys(panel: Panel) -> bool:
+    codes = np.column_stack([panel.key_codes(name).codes for name in panel.layout.key_names])
+    return len(np.unique(codes, axis=0)) < panel.n_series
+
+
+def plan_units(program: Program, panel: Panel) -> list[np.ndarray]:
+    """Split a panel into the blocks that are fitted at once."""
+    if program.pooled_keys:
+        return pools(panel, program.pooled_keys)
+    if program.recipe.groupings or not program.plan.estimator.is_batched:
+        return list(np.arange(panel.n_series)[:, None])
+    widest = _BLOCK_VALUES // max(len(program.recipe.names), 1)
+    return plan_blocks(panel, min(program.plan.estimator.block_cells, widest))
+
+
+def fit_model(plan: Plan, panel: Panel, program: Program | None = None) -> ModelFit:
+    """Fit a model to every series. This neither warns nor raises for a series that fails."""
+    bound = Program.bind(plan, panel) if program is None else program
+    units = plan_units(bound, panel)
+    parts, warnings = [], []
+    for series in progress(units, len(units), f"Fitting {plan.kind}"):
+        laid = Prepared.of(bound, panel, series)
+        fitted: Fitted = plan.estimator.fit(laid.sample)
+        failures = laid.sheet.failures | {
+            at: reason for at, reason in fitted.failures.items() if at not in laid.sheet.failures
+        }
+        parts.append((Block(series, laid.state, fitted.estimate), failures))
+        warnings += [*laid.sheet.notes, *fitted.warnings]
+    return ModelFit.assemble(bound, panel, parts, warnings)
+
+
+def refit_model(fit: ModelFit, panel: Panel, sources: np.ndarray) -> ModelFit:
+    """Apply a fit's coefficients to another panel, whose series come from `sources` (S,) here."""
+    target = np.full(fit.panel.n_series, -1)
+    target[sources] = np.arange(len(sources))
+    parts, warnings = [], []
+    for block in fit.blocks:
+        positions = np.flatnonzero(target[block.series] >= 0)
+        if not len(positions):
+            continue
+        old = block.take(positions)
+        series = target[old.series]
+        laid = Prepared.of(fit.program, panel, series, old.state)
+        failures = dict.fromkeys(
+            [] if fit.program.pooled_keys else np.flatnonzero(laid.sample.n == 0).tolist(),
+            "it has no usable rows",
+        )
+        moved = Block(series, old.state, old.estimate.applied_to(laid.sample))
+        parts.append((moved, failures | laid.sheet.failures))
+        warnings += laid.sheet.notes
+    result = ModelFit.assemble(fit.program, panel, parts, warnings)
+    failures = dict(zip(result.failed.tolist(), result.reasons, strict=True))
+    failures |= dict(zip(target[fit.failed].tolist(), fit.reasons, strict=True))
+    order = sorted(series for series in failures if series >= 0)
+    reasons = tuple(failures[series] for series in order)
+    return replace(result, failed=np.array(order, dtype=np.intp), reasons=reasons)
+
+
+def report_problems(fits: dict[str, ModelFit], on_error: str = "warn") -> None:
+    """Raise for a lone series that failed, and give one warning for each kind of problem."""
+    one_of(on_error, ["warn", "raise"], "on_error")
+    failing = {name: fit for name, fit in fits.items() if len(fit.failed)}
+    if failing:
+        name, fit = next(iter(failing.items()))
+        where = fit.panel.describe(int(fit.failed[0]))
+        first = f"{name} cannot be fitted{f' to {where}' if where else ''}: {fit.reasons[0]}."
+        if on_error == "raise" or fit.panel.n_series == 1:
+            raise FitError(first)
+        if fit.program.pooled_keys and len(pools(fit.panel, fit.program.pooled_keys)) == 1:
+            raise FitError(f"{name} cannot be fitted: {fit.reasons[0]}.")
+        count = sum(len(fit.failed) for fit in failing.values())
+        warn(
+            f"{count:,} of {counted(fit.panel.n_series * len(fits), 'fit')} failed, with NaN in "
+            f"their rows; `.failures` has the reasons. {first}"
+        )
+    dropped = []
+    for name, fit in fits.items():
+        columns, n_series = fit.dropped_columns()
+        if columns:
+            where = f" in {counted(n_series, 'series')}" if fit.panel.n_series > 1 else ""
+            dropped.append(f"{listed(columns, 12)} from {name}{where}")
+    if dropped:
+        warn(
+            f"Dropped {'; '.join(dropped)}: a column that is constant or follows from earlier "
+            "ones has no coefficient of its own, and is shown as NaN."
+        )
+    for message in dict.fromkeys(note for fit in fits.values() for note in fit.warnings):
+        warn(message)

@@ -1,0 +1,176 @@
+"""A whole forecast: rectangles of outcomes, and the flat rows that they fill."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from tslm.data import Panel
+from tslm.fitting import ModelFit
+from tslm.forecasting.futures import Cells
+from tslm.forecasting.outcomes import Outcomes
+
+
+@dataclass(frozen=True)
+class Piece:
+    """The results of one model for a block of series, (C, S, H)."""
+
+    model: int
+    cells: Cells  # the steps that it was made from
+    outcomes: Outcomes | None  # None for series that failed
+    steps: np.ndarray  # (1|C, 1|S, H); for a total, the first step of each period
+    wanted: np.ndarray  # (C, S, H): the cells that are rows
+    # Added to every value: NaN where there is no forecast, or the observed part of a total.
+    shift: np.ndarray | None = None
+    columns: dict[str, np.ndarray] = field(default_factory=dict)  # more to show, as `.steps`
+
+    @property
+    def series(self) -> np.ndarray:
+        """The series' indices in the panel, (S,)."""
+        return self.cells.situation.series
+
+
+@dataclass(frozen=True)
+class Folds:
+    """Marks a backtest, whose panel holds one view of a series for each origin."""
+
+    panel: Panel  # the whole data
+    sources: np.ndarray  # (folds,) the series of `panel` that each fold views
+    is_ex_post: bool  # whether the true future predictors were used
+
+
+@dataclass(frozen=True)
+class Rows:
+    """What each flat row is, (N,). They are sorted by case, series, model and step."""
+
+    case: np.ndarray
+    series: np.ndarray
+    model: np.ndarray
+    step: np.ndarray
+
+
+@dataclass(frozen=True)
+class Result:
+    """The forecasts of some models, for some cases."""
+
+    fits: dict[str, ModelFit]
+    pieces: tuple[Piece, ...]
+    labels: dict[str, np.ndarray]  # columns that name the cases
+    total_by: str | None = None  # "horizon", or a calendar period
+    actuals_by: str | None = None  # the period whose observed part the totals include
+    pair: tuple[int, int] | None = None  # the cases of a difference
+    folds: Folds | None = None
+
+    @property
+    def panel(self) -> Panel:
+        """The history."""
+        return next(iter(self.fits.values())).panel
+
+    @cached_property
+    def _counts(self) -> np.ndarray:
+        """The number of rows by case, series and model."""
+        n_cases = len(next(iter(self.labels.values()), [0]))
+        counts = np.zeros((n_cases, self.panel.n_series, len(self.fits)), dtype=np.intp)
+        for piece in self.pieces:
+            counts[:, piece.series, piece.model] = np.count_nonzero(piece.wanted, axis=2)
+        return counts
+
+    @property
+    def n_rows(self) -> int:
+        """N, the number of rows."""
+        return int(self._counts.sum())
+
+    @cached_property
+    def _places(self) -> list[tuple[np.ndarray | None, np.ndarray | slice]]:
+        """For each piece, its wanted cells (None if all), and the rows that they fill."""
+        counts = self._counts
+        starts = counts.cumsum().reshape(counts.shape) - counts
+        places: list[tuple[np.ndarray | None, np.ndarray | slice]] = []
+        for piece in self.pieces:
+            first = starts[:, piece.series, piece.model, None]
+            sizes = counts[:, piece.series, piece.model].ravel()
+            cells = None if sizes.sum() == piece.wanted.size else piece.wanted
+            if (np.diff(first.ravel()) == sizes[:-1]).all():
+                places.append((cells, slice(first.flat[0], first.flat[0] + sizes.sum())))
+            elif cells is None:
+                places.append((None, (first + np.arange(piece.wanted.shape[2])).ravel()))
+            else:
+                places.append((cells, (first + cells.cumsum(axis=2) - 1)[cells]))
+        return places
+
+    def collect(
+        self,
+        measure: Callable[[Piece], np.ndarray | None],
+        leading: tuple[int, ...] = (),
+        dtype: type = np.float64,
+    ) -> np.ndarray:
+        """Measure every piece, (*leading, C, S, H), into rows (*leading, N). None gives NaN."""
+        flat = np.empty((*leading, self.n_rows), dtype=dtype)
+        for piece, (cells, rows) in zip(self.pieces, self._places, strict=True):
+            values = measure(piece)
+            if values is None:
+                flat[..., rows] = np.nan
+                continue
+            values = np.broadcast_to(values, leading + piece.wanted.shape)
+            flat[..., rows] = values.reshape(*leading, -1) if cells is None else values[..., cells]
+        return flat
+
+    def spread(self, flat: np.ndarray, piece: Piece) -> np.ndarray:
+        """Return a piece's part, (C, S, H), of values (N,), with NaN in cells that are no row."""
+        cells, rows = self._places[self._position[id(piece)]]
+        if cells is None:
+            return flat[rows].reshape(piece.wanted.shape)
+        values = np.full(cells.shape, np.nan)
+        values[cells] = flat[rows]
+        return values
+
+    @cached_property
+    def _position(self) -> dict[int, int]:
+        return {id(piece): at for at, piece in enumerate(self.pieces)}
+
+    def __getstate__(self) -> dict[str, object]:
+        # Identities do not survive pickling.
+        return {name: value for name, value in self.__dict__.items() if name != "_position"}
+
+    @cached_property
+    def rows(self) -> Rows:
+        """What each row is."""
+        counts = self._counts
+        case, series, model = (
+            np.repeat(np.broadcast_to(index, counts.shape), counts.ravel())
+            for index in np.indices(counts.shape, sparse=True)
+        )
+        return Rows(case, series, model, self.collect(lambda piece: piece.steps, dtype=np.int64))
+
+    def _measure(
+        self, measure: Callable[[Outcomes], np.ndarray], leading: tuple[int, ...] = ()
+    ) -> np.ndarray:
+        def shifted(piece: Piece) -> np.ndarray | None:
+            if piece.outcomes is None:
+                return None
+            values = measure(piece.outcomes)
+            return values if piece.shift is None else values + piece.shift
+
+        return self.collect(shifted, leading)
+
+    def mean(self) -> np.ndarray:
+        """Return the means, (N,)."""
+        return self._measure(Outcomes.mean)
+
+    def quantile(self, p: np.ndarray) -> np.ndarray:
+        """Return the quantiles, (P, N)."""
+        return self._measure(lambda outcomes: outcomes.quantile(p), p.shape)
+
+    def cdf(self, x: np.ndarray, strict: bool = False) -> np.ndarray:
+        """Return P(Y <= x), or with `strict` P(Y < x), for x (N,)."""
+
+        def probability(piece: Piece) -> np.ndarray | None:
+            if piece.outcomes is None:
+                return None
+            limit = self.spread(x, piece) - (0.0 if piece.shift is None else piece.shift)
+            return np.where(np.isnan(limit), np.nan, piece.outcomes.cdf(limit, strict))
+
+        return self.collect(probability)

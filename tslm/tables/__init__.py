@@ -1,0 +1,1 @@
+"""Results as flat pandas frames and as text."""

@@ -1,0 +1,1 @@
+"""Whatever refits a model: backtests, search, ex-ante predictors and calibration."""
