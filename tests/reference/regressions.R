@@ -64,7 +64,7 @@ d$month <- factor(substr(d$Date, 6, 7))
 d$Kind <- ifelse(d$Holiday, "holiday", ifelse(d$weekday %in% 6:7, "weekend", "work"))
 frames$daily <- timed(d, as.Date(d$Date))
 d <- d[d$weekday %in% 1:5, ]
-frames$business <- droplevels(timed(d, as.Date(d$Date), rows(d))[!d$Holiday, ])
+frames$business <- droplevels(timed(d[!d$Holiday, ], as.Date(d$Date[!d$Holiday]), which(!d$Holiday)))
 
 waves <- function(phase, period, harmonics) {
   do.call(cbind, lapply(harmonics, function(k) {
@@ -84,7 +84,8 @@ with_fable <- function(frame, formula, h = 4) {
     fit <- model(as_tsibble(train, index = time), TSLM(as.formula(formula)))
     fc <- forecast(fit, new_data = as_tsibble(future, index = time))
     dist <- fc[[distribution_var(fc)]]
-    at <- sampled(nrow(train))
+    known <- which(!is.na(fitted(fit)$.fitted))
+    at <- known[sampled(length(known))]
     list(
       coef = tidy(fit)$estimate, std_error = tidy(fit)$std.error,
       glance = as.list(setNames(glance(fit)[sub("df_residual", "df.residual", CRITERIA)], CRITERIA)),
@@ -141,11 +142,14 @@ cases <- list(
   with_fable("beer", "box_cox(Cement, 0.3) ~ trend() + log(Electricity)"),
   with_fable("souvenirs", "log(Sales) ~ trend() + season()", 12),
   with_fable("souvenirs", "log(Sales + 1) ~ trend() + fourier(K = 3)"),
-  with_fable("insurance", "Quotes ~ TVadverts + lag(TVadverts)"),
+  with_fable("insurance", "Quotes ~ TVadverts"),
   with_fable("air", "Passengers ~ trend(knots = c(1989, 2000))"),
   with_fable("stocks", "DAX ~ SMI + CAC + FTSE"),
   with_fable("retail", "log(Turnover) ~ trend() + season()"),
   with_fable("olympic", "Time ~ trend()", 2),
+  with_lm("insurance", "Quotes ~ TVadverts + lag(TVadverts)", Quotes ~ TVadverts + a,
+    prepare = \(d) transform(d, a = back(TVadverts))
+  ),
   with_lm("us_change", "Consumption ~ 0 + Income + Savings", Consumption ~ 0 + Income + Savings),
   with_lm("us_change", "Consumption ~ poly(Income, 3) + scale(Savings)",
     Consumption ~ poly(Income, 3) + scale(Savings)
