@@ -40,5 +40,6 @@ def _defined(module: str, name: str) -> type | None:
         item = vars(importlib.import_module(f"tslm.{module}")).get(name)
     except ModuleNotFoundError:  # It needs an extra that is not installed.
         return None
-    is_own = isinstance(item, type) and item.__module__ == f"tslm.{module}"
-    return item if is_own and dataclasses.is_dataclass(item) else None
+    if not isinstance(item, type) or item.__module__ != f"tslm.{module}":
+        return None
+    return item if dataclasses.is_dataclass(item) else None

@@ -65,9 +65,9 @@ class _Column:
         if (numbers := self._numbers(mark)) is not None:
             return numbers
         if self.kinds and self.kinds <= {dt.datetime, dt.date}:
-            return pd.to_datetime(np.where(self.present, self.cells, None))
+            return pd.to_datetime(np.where(self.present, self.cells, pd.NaT))
         if self.kinds == {dt.timedelta}:
-            return pd.to_timedelta(np.where(self.present, self.cells, None))
+            return pd.to_timedelta(np.where(self.present, self.cells, pd.NaT))
         if self.kinds and self.kinds <= {str, bool} and all(text in _TRUTH for text in self.texts):
             truths = [_TRUTH.get(str(cell)) for cell in self.cells]
             return np.array(truths) if self.present.all() else pd.array(truths, dtype="boolean")

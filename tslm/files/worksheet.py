@@ -68,7 +68,7 @@ def _split_zone(name: str, column: pd.Series) -> list[tuple[str, pd.Series]]:
 def _entries(column: pd.Series) -> list[_Entry]:
     codes, distinct = pd.factorize(column)
     values = list(distinct)
-    sizes = [abs(value) for value in values if isinstance(value, float | np.floating)]
+    sizes = [math.fabs(value) for value in values if isinstance(value, float | np.floating)]
     number_format = _number_format([size for size in sizes if 0 < size < math.inf])
     date_format = _date_format(values)
     known = [*(_entry(value, number_format, date_format) for value in values), (None, "General")]

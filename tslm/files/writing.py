@@ -7,7 +7,6 @@ from typing import TextIO
 import numpy as np
 import pandas as pd
 
-from tslm.errors import TslmError
 from tslm.files.disk import PathLike, as_path, atomic_write, optional
 from tslm.files.spreadsheet_text import guarded
 
@@ -16,7 +15,7 @@ TABLE_ENDINGS = (".csv", ".tsv", ".xlsx", ".parquet")
 
 def write_table(frame: pd.DataFrame, path: PathLike, title: str = "Table") -> None:
     """Write a frame's columns in the format that the path's ending names."""
-    ending = table_ending(path)
+    ending = as_path(path).suffix.lower()
     if ending == ".xlsx":
         write_excel(frame, path, title)
     elif ending == ".parquet":
@@ -25,14 +24,6 @@ def write_table(frame: pd.DataFrame, path: PathLike, title: str = "Table") -> No
             frame.to_parquet(stream, index=False)
     else:
         write_csv(frame, path, "\t" if ending == ".tsv" else ",")
-
-
-def table_ending(path: PathLike) -> str:
-    """Return a path's ending, if it is that of a table that can be written."""
-    ending = as_path(path).suffix.lower()
-    if ending not in TABLE_ENDINGS:
-        raise TslmError(f"Cannot write {path}: its name must end in {', '.join(TABLE_ENDINGS)}.")
-    return ending
 
 
 def write_csv(frame: pd.DataFrame, path: PathLike, sep: str = ",") -> None:

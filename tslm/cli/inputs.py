@@ -1,0 +1,95 @@
+"""Reads the data file and the scenario table that the options name."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from typing import Any
+
+import pandas as pd
+
+import tslm
+from tslm.cli.options import FILE_OPTIONS, as_flags
+from tslm.data import looks_like_time
+from tslm.errors import DataError, TslmError, listed, suggest, warn
+
+_SCENARIO_NAMES = ("scenario", ".scenario", "scenarios")
+
+
+def read_data(options: Namespace) -> tuple[pd.DataFrame, dict[str, Any]]:
+    """Return the data, and the arguments that name their time and keys."""
+    given = options.key or []
+    split = [part.strip() for name in given for part in name.split(",")]
+    data = tslm.read(options.file, key=given + split, **_file_options(options, ""))
+    keys = given if set(given) <= {*data.columns, *data.index.names} else split
+    index = options.index
+    if data.index.nlevels > 1 and not keys:
+        keys = [name for name in data.index.names[:-1] if name != index]
+    if index is None and isinstance(data.index, pd.RangeIndex) and data.index.name is None:
+        dated = [name for name in data if name not in keys and looks_like_time(data[name])]
+        index = dated[0] if len(dated) == 1 else None
+    roles = {"index": index, "key": keys or None}
+    return data, roles | {"freq": options.freq, "week_label": options.week_label}
+
+
+def read_scenarios(options: Namespace, data: pd.DataFrame, roles: dict[str, Any]) -> Any:
+    """Return the scenario table as `new_data`: named scenarios, or one plain future."""
+    keys = roles["key"] or []
+    labels = [*keys, *(spelling for name in _SCENARIO_NAMES for spelling in _spellings(name))]
+    try:
+        table = tslm.read(options.scenarios, key=labels, **_file_options(options, "scenarios_"))
+    except TslmError as error:
+        raise TslmError(as_flags(str(error), "scenarios-")) from error
+    if any(table.index.names):
+        table = table.reset_index()
+    known = [name for name in [*data.index.names, *data.columns] if name is not None]
+    table = _with_known_names(table, known)
+    column = _scenario_column(table, known, options.scenarios)
+    for name in table:
+        if name not in (*known, column):
+            near = suggest(name, known)
+            warn(f"The scenarios' column {name!r} is not in the data, so it has no effect.{near}")
+    if column is None:
+        return table
+    if table[column].isna().any():
+        raise DataError(
+            f"In {options.scenarios}, row {table[column].isna().argmax() + 1} under the header "
+            f"has no {column!r}. Write the scenario's name on each of its rows."
+        )
+    return tslm.scenarios(table, names_to=column)
+
+
+def _spellings(name: str) -> list[str]:
+    return [name, name.title(), name.upper()]
+
+
+def _file_options(options: Namespace, prefix: str) -> dict[str, Any]:
+    given = {name: getattr(options, prefix + name) for name in FILE_OPTIONS}
+    if given["sep"] in ("\\t", "tab"):
+        given["sep"] = "\t"
+    return {name: value for name, value in given.items() if value is not None}
+
+
+def _with_known_names(table: pd.DataFrame, known: list[str]) -> pd.DataFrame:
+    """Give the data's spelling to a column whose name differs from just one only in case."""
+    spellings = {}
+    for name in table:
+        alike = [other for other in known if str(other).casefold() == str(name).casefold()]
+        if len(alike) == 1 and alike[0] not in [*table, *spellings.values()]:
+            spellings[name] = alike[0]
+    return table.rename(columns=spellings)
+
+
+def _scenario_column(table: pd.DataFrame, known: list[str], path: str) -> str | None:
+    """Find the column called scenario, or else the one column of text that the data lack."""
+    others = [name for name in table if name not in known]
+    found = [name for name in others if str(name).lower() in _SCENARIO_NAMES] or [
+        name
+        for name in others
+        if table[name].dtype.kind == "O" and not looks_like_time(table[name])
+    ]
+    if len(found) > 1:
+        raise DataError(
+            f"In {path}, any of {listed(map(repr, found))} could name the scenarios. "
+            "Call that one column 'scenario'."
+        )
+    return found[0] if found else None
