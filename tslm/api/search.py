@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
 import pandas as pd
 
 from tslm import limits
+from tslm.api.table import ModelTable
+from tslm.api.tslm_spec import TSLM
 from tslm.data import Panel
 from tslm.errors import TslmError, one_of, whole_number
-from tslm.estimators.least_squares import LeastSquares
-from tslm.fitting import Plan, read_panel
-from tslm.formula import parse
+from tslm.fitting import Plan, read_panel, report_problems
 from tslm.tables.search import search_table
 
 
@@ -87,13 +88,67 @@ def subsets(
         tests=tests,
         alpha=checked_alpha(alpha),
     )
-    plan, distances = _plan(formula, weights, env), _distances(lags)
+    plan, distances = TSLM(formula, weights, env=env).plan, _distances(lags)
     layout = {"index": index, "key": key, "freq": freq, "week_label": week_label}
     panel = _read(data, plan, diffs or any(distances), layout)
     menu = Menu.of(plan, panel, _texts(keep), distances, diffs)
     found, failures = rank_subsets(menu, panel, request)
     report_failures(panel, failures, "subsets", on_error)
     return search_table(panel, found, failures)
+
+
+def stepwise(
+    data: Any,
+    formula: str,
+    direction: str = "both",
+    criterion: str = "AICc",
+    *,
+    keep: str | Sequence[str] | None = None,
+    weights: str | None = None,
+    env: Mapping[str, Any] | None = None,
+    index: Any = None,
+    key: str | Sequence[str] | None = None,
+    freq: Any = None,
+    week_label: str | None = None,
+    on_error: str = "warn",
+) -> ModelTable:
+    """Add or drop one term at a time while a criterion improves, and fit the model reached.
+
+    All steps are judged on the same rows, and an interaction is in only with its parts. P-values
+    after selection are not valid.
+
+    Args:
+        data: A frame of one series or many. Each series gets its own model.
+        formula: The largest model.
+        direction: `"backward"` drops terms from the whole formula, and `"forward"` adds them to the
+            intercept. `"both"` does either, from the whole formula if there are rows enough.
+        criterion: As in `subsets`.
+        keep: Terms of the formula that stay in.
+        weights: A column of precisions.
+        env: Constants and functions for the formula.
+        index: The time's column or index level, as in `model`.
+        key: What tells series apart.
+        freq: The frequency, if not the one inferred.
+        week_label: Whether a weekly date is its week's `"start"` or `"end"`.
+        on_error: `"raise"` to stop at a series that fails, rather than warn.
+
+    Returns:
+        Each series' model, named by its text and fitted to all the rows that it can use.
+    """
+    from tslm.workflows.search.judge import CRITERIA
+    from tslm.workflows.search.menu import Menu
+    from tslm.workflows.search.stepwise import DIRECTIONS, fit_chosen, step_terms
+
+    one_of(direction, DIRECTIONS, "direction")
+    one_of(criterion, CRITERIA, "criterion")
+    one_of(on_error, ["warn", "raise"], "on_error")
+    spec = TSLM(formula, weights, env=env)
+    panel = read_panel(data, [spec.plan], index=index, key=key, freq=freq, week_label=week_label)
+    menu = Menu.of(spec.plan, panel, _texts(keep))
+    active, failures = step_terms(menu, panel, direction, criterion)
+    fits = fit_chosen(menu, panel, active, failures, lambda text: replace(spec, formula=text).plan)
+    report_problems(fits, on_error)
+    return ModelTable(fits)
 
 
 def find_knots(
@@ -136,7 +191,7 @@ def find_knots(
     most, gap = whole_number(max_knots, "max_knots", least=0), whole_number(min_gap, "min_gap")
     limits.check(most, MOST_KNOTS, "knots", "For a trend that keeps drifting, use AutoTSLM.")
     one_of(on_error, ["warn", "raise"], "on_error")
-    plan = _plan(formula, weights, env)
+    plan = TSLM(formula, weights, env=env).plan
     layout = {"index": index, "key": key, "freq": freq, "week_label": week_label}
     panel = _read(data, plan, True, layout)
     found, failures = place_knots(plan, panel, most, min(gap, 2**62))
@@ -144,14 +199,10 @@ def find_knots(
     return search_table(panel, found, failures)
 
 
-def _plan(formula: str, weights: str | None, env: Mapping[str, Any] | None) -> Plan:
-    return Plan("TSLM()", parse(formula), LeastSquares(), dict(env or {}), weights)
-
-
 def _read(data: Any, plan: Plan, adds_time: bool, layout: dict[str, Any]) -> Panel:
     """Read the data, as for a formula with a time term if the search will add one."""
-    timed = [_plan(f"{plan.formula.response_text} ~ trend()", None, plan.env)] if adds_time else []
-    return read_panel(data, [plan, *timed], **layout)
+    timed = TSLM(f"{plan.formula.response_text} ~ trend()", env=plan.env).plan
+    return read_panel(data, [plan, timed] if adds_time else [plan], **layout)
 
 
 def _distances(lags: int | Iterable[int] | None) -> list[int]:

@@ -6,19 +6,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tslm.errors import TslmError, one_of, whole_number
+from tslm.errors import TslmError
 from tslm.estimators.base import Inference
 from tslm.estimators.inputs import Sample
 
 if TYPE_CHECKING:
     from tslm.estimators.least_squares import LeastSquaresFit
 
-KINDS = ("HC0", "HC1", "HC2", "HC3", "HAC")
-
 
 def robust_meat(fit: LeastSquaresFit, sample: Sample, inference: Inference) -> np.ndarray:
     """Return the middle of the sandwich, (S, k, k), in the coordinates of `Solution.whiten`."""
-    one_of(inference.vcov, KINDS, "vcov")
     if not fit.is_own_data:
         raise TslmError(
             "Robust errors need the rows that the coefficients came from. "
@@ -52,7 +49,7 @@ def _newey_west_lags(inference: Inference, n: np.ndarray) -> np.ndarray:
     if inference.vcov != "HAC":
         return np.zeros(1, dtype=int)
     if inference.lags is not None:
-        return np.array([min(whole_number(inference.lags, "lags", least=0), 2**62)])
+        return np.array([min(inference.lags, 2**62)])
     lags = np.floor(4 * (n / 100) ** (2 / 9)).astype(int)
     return lags[:1] if (lags == lags[:1]).all() else lags
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from tslm.errors import TslmError, whole_number
+
 # Past this many lags, a Fourier transform beats direct sums.
 _DIRECT_LAGS = 160
 # Gaps are filled with zeros while that makes a series at most this many times longer.
@@ -138,3 +140,21 @@ def portmanteau(
 def default_lag(n: np.ndarray, period: int, dof: np.ndarray | int = 0) -> np.ndarray:
     """Return two seasons, or else 10, but at most n/5 and enough to leave a degree of freedom."""
     return np.maximum(np.minimum(2 * period if period > 1 else 10, n // 5), dof + 1)
+
+
+def checked_lag(lag: object, n: int, argument: str) -> int | None:
+    """Check a lag, if one is given, against the rows of the longest series."""
+    number = None if lag is None else whole_number(lag, argument)
+    if number is not None and number >= n:
+        raise TslmError(
+            f"{argument} must be less than the number of values, {n:,}; got {number:,}."
+        )
+    return number
+
+
+def checked_dof(dof: object, lag: int | None) -> int:
+    """Check the degrees of freedom to subtract."""
+    number = whole_number(dof, "dof", least=0)
+    if lag is not None and number >= lag:
+        raise TslmError(f"dof={number} leaves nothing to test at lag={lag}. Use a longer lag.")
+    return min(number, 2**62)

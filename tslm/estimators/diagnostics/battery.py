@@ -39,6 +39,13 @@ def named_tests(tests: object, argument: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(names))
 
 
+def checked_alpha(alpha: object) -> float:
+    """Check a significance level."""
+    if not isinstance(alpha, float | np.floating) or not 0 < alpha < 1:
+        raise TslmError(f"alpha must be between 0 and 1, such as 0.05; got {alpha!r}.")
+    return float(alpha)
+
+
 def is_least_squares(estimate: Estimate) -> bool:
     """Tell whether the residuals are those of least squares on the sample's own rows."""
     return isinstance(estimate, LeastSquaresFit) and estimate.is_own_data

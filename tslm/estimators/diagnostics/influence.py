@@ -10,6 +10,8 @@ from tslm.estimators.inputs import Sample
 from tslm.estimators.least_squares import LeastSquaresFit
 from tslm.linalg import Solution
 
+MEASURES = ("leverage", "studentised_resid", "cooks_distance")
+
 
 def influence(fit: LeastSquaresFit, sample: Sample) -> dict[str, np.ndarray]:
     """Return leverage, externally studentised residuals and Cook's distance, each (S, T).
@@ -26,7 +28,7 @@ def influence(fit: LeastSquaresFit, sample: Sample) -> dict[str, np.ndarray]:
             np.where(df > 1, df - 1, np.nan) / np.maximum(df - squares, 0.0)
         )
         distance = squares * leverage / (1 - leverage) / fit.solution.rank[:, None]
-    return {"leverage": leverage, "studentised_resid": studentised, "cooks_distance": distance}
+    return dict(zip(MEASURES, (leverage, studentised, distance), strict=True))
 
 
 def variance_inflation(

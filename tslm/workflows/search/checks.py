@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 from scipy.special import fdtrc
@@ -14,13 +15,13 @@ from tslm.estimators.least_squares import LeastSquaresFit
 from tslm.linalg import Design, Slab, solve
 from tslm.workflows.search.menu import Menu
 
-_BATCH_VALUES = 400_000
+_BATCH_VALUES = 600_000
 
 
 def check_candidates(
     menu: Menu, sample: Sample, chosen: np.ndarray, tests: Sequence[str], alpha: float
 ) -> Iterator[tuple[np.ndarray, dict[str, np.ndarray]]]:
-    """Test candidates (S, N, most terms). Yield batches: their places among all S N, and columns."""
+    """Test candidates (S, N, most terms). Yield each batch's flat places and columns."""
     n_series, n_each, _ = chosen.shape
     chosen = chosen.reshape(n_series * n_each, chosen.shape[2]).astype(int)
     kept = np.broadcast_to(np.arange(menu.n_kept), (len(chosen), menu.n_kept))
@@ -35,7 +36,7 @@ def check_candidates(
     for number, shape in enumerate(shapes):
         alike, shape = np.flatnonzero(shape_of.ravel() == number), shape[shape > 0]
         edges = np.cumsum([menu.intercept, *shape])
-        spans = [np.arange(a, b) for a, b in zip(edges, edges[1:], strict=False)]
+        spans = [np.arange(a, b) for a, b in pairwise(edges)]
         term_of = np.repeat(np.arange(len(shape)), shape)
         # A term's columns go in last first, so that a level which others make void is its baseline.
         back = np.arange(edges[0], edges[-1]) - edges[term_of] + 1
@@ -50,7 +51,7 @@ def check_candidates(
 
 
 def _sample_of(sample: Sample, rows: np.ndarray, series: np.ndarray, columns: np.ndarray) -> Sample:
-    """Return a sample of these series (N,), each with its own columns (N, k) of rows (1|S, p, T)."""
+    """Return a sample of series (N,), each with its own columns (N, k) of rows (1|S, p, T)."""
 
     def of_series(values: np.ndarray) -> np.ndarray:
         return values if len(values) == 1 else values[series]

@@ -22,7 +22,7 @@ GLANCE = (
 )
 _ROUNDING = 32 * np.finfo(np.float64).eps
 
-# `rss` and `rank`, and where the rows are at hand `press` and `CV`; each (S, N).
+# `rss` and `rank`, and where the rows are at hand `CV` and the share `unpredicted`; each (S, N).
 Sums = dict[str, np.ndarray]
 
 
@@ -50,14 +50,27 @@ class Judge:
         return _ROUNDING**2 * dots(y * sample.precision, y)[:, None]
 
     @cached_property
-    def tss(self) -> np.ndarray:
-        """The total sum of squares, (S, 1)."""
+    def _deviations(self) -> np.ndarray:
+        """The weighted residuals of the constant alone, or of nothing without one; (S, T)."""
         sample = self.laid.sample
         constant = np.ones((1, sample.y.shape[1], int(sample.design.intercept)))
         design = Design.from_dense(constant, len(sample.y), sample.design.intercept)
-        residuals = Projection.of(design, sample.y, sample.precision).residuals
-        tss = dots(residuals, residuals)[:, None]
+        return Projection.of(design, sample.y, sample.precision).residuals
+
+    @cached_property
+    def tss(self) -> np.ndarray:
+        """The total sum of squares, (S, 1)."""
+        tss = dots(self._deviations, self._deviations)[:, None]
         return np.where(tss > self._rounding, tss, 0.0)
+
+    def _tss_of(self, counted: np.ndarray) -> np.ndarray:
+        """Return the total sum of squares, (S, N), of only some rows (S, N, T)."""
+        sample, deviations = self.laid.sample, self._deviations[:, None] * counted
+        if sample.design.intercept:
+            root = np.sqrt(sample.precision * 1.0)[:, None] * counted
+            mean = dots(deviations, root) / np.maximum(dots(root, root), 1e-300)
+            deviations -= mean[:, :, None] * root
+        return dots(deviations, deviations)
 
     @cached_property
     def _log_lik_shift(self) -> np.ndarray:
@@ -75,12 +88,14 @@ class Judge:
         sums = {"rss": dots(residuals, residuals), "rank": fits.rank}
         if spare is None:
             return sums
-        count: np.ndarray = self.n
+        count, tss = self.n, self.tss
         if spare.min(initial=1.0) <= 1 - FULL_LEVERAGE:
             fits_itself = spare <= 1 - FULL_LEVERAGE
             spare, count = np.where(fits_itself, np.inf, spare), count - fits_itself.sum(axis=2)
+            tss = self._tss_of(~fits_itself)
         errors = residuals / spare
-        squares = sums["press"] = dots(errors, errors)
+        squares = dots(errors, errors)
+        sums["unpredicted"] = squares / np.where(tss > self._rounding, tss, np.nan)
         if self.laid.sample.is_transformed:
             errors = np.where(np.isinf(spare), 0.0, self._on_response_scale(errors))
             squares = dots(errors, errors)
@@ -109,7 +124,7 @@ class Judge:
         sums, intercept = self._settled(sums), self.laid.sample.design.intercept
         columns = fit_statistics(sums["rss"], self.tss, self.n, sums["rank"], intercept)
         columns |= self._criteria(sums, charge) | {"CV": sums["CV"], "n": self.n}
-        columns["pred_r_squared"] = 1 - sums["press"] / np.where(self.tss > 0, self.tss, np.nan)
+        columns["pred_r_squared"] = 1 - sums["unpredicted"]
         return {name: np.broadcast_to(columns[name], sums["rss"].shape) for name in GLANCE}
 
     def loss(self, sums: Sums, criterion: str) -> np.ndarray:
@@ -120,7 +135,9 @@ class Judge:
         elif criterion in ("AIC", "AICc", "BIC"):
             loss = self._criteria(sums, 0)[criterion]
         else:
-            loss = sums[{"r_squared": "rss", "pred_r_squared": "press", "CV": "CV"}[criterion]]
+            loss = sums[
+                {"r_squared": "rss", "pred_r_squared": "unpredicted", "CV": "CV"}[criterion]
+            ]
         return np.where(np.isnan(loss), np.inf, loss)
 
 

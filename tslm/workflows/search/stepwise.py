@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from tslm.data import Panel
+from tslm.fitting import ModelFit, Plan, Program, fit_model
 from tslm.linalg.projection import Projection
 from tslm.progress import progress
 from tslm.workflows.search.judge import LEAVE_ONE_OUT, Judge, Sums, joined
@@ -19,19 +21,19 @@ _BLOCK_VALUES = 1_000_000
 _TIE = 1e-11
 
 
-def step_terms(menu: Menu, panel: Panel, direction: str, criterion: str) -> np.ndarray:
-    """Return which options each series ends with, (S, options).
-
-    A series that cannot be searched gets them all, so that its fit fails and says why.
-    """
+def step_terms(
+    menu: Menu, panel: Panel, direction: str, criterion: str
+) -> tuple[np.ndarray, dict[int, str]]:
+    """Return which options each series ends with, (S, options), and why some cannot be searched."""
+    failures: dict[int, str] = {}
     active = np.ones((panel.n_series, len(menu.options)), dtype=bool)
     if not menu.options:
-        return active
+        return active, failures
     inside = _nesting(menu)
 
     def work() -> Iterator[int]:
         cells = _BLOCK_VALUES // (len(menu.program.recipe.names) + 1)
-        for laid in searchable_blocks(menu.program, panel, cells, 0, {}):
+        for laid in searchable_blocks(menu.program, panel, cells, menu.n_kept + 1, failures):
             series, settled = laid.grid.series, 0
             for state, n_moving in _descend(menu, Judge(laid), inside, direction, criterion):
                 active[series] = state
@@ -40,7 +42,39 @@ def step_terms(menu: Menu, panel: Panel, direction: str, criterion: str) -> np.n
 
     for _ in progress(work(), panel.n_series, "Stepping", size=int):
         pass
-    return active
+    return active, failures
+
+
+def fit_chosen(
+    menu: Menu,
+    panel: Panel,
+    active: np.ndarray,
+    failures: dict[int, str],
+    plan_of: Callable[[str], Plan],
+) -> dict[str, ModelFit]:
+    """Fit each distinct choice of options to the series that made it, and to no others."""
+    choices, choice_of = np.unique(active, axis=0, return_inverse=True)
+    options = np.argsort(~choices, axis=1, kind="stable")
+    formulas = menu.formulas(np.where(np.take_along_axis(choices, options, axis=1), options, -1))
+    order = np.argsort(choice_of.ravel(), kind="stable")
+    groups = np.split(order, np.bincount(choice_of.ravel()).cumsum()[:-1])
+    fits = {}
+    for text, series in progress(zip(formulas, groups, strict=True), len(groups), "Fitting"):
+        plan = plan_of(text)
+        fit = fit_model(plan, panel.take(series), Program.bind(plan, panel))
+        parts = []
+        for block in fit.blocks:
+            own = series[block.series]
+            failed = {at: failures[s] for at, s in enumerate(own.tolist()) if s in failures}
+            parts.append((replace(block, series=own), failed))
+        whole = ModelFit.assemble(fit.program, panel, parts, fit.warnings)
+        reasons = dict(zip(series[fit.failed].tolist(), fit.reasons, strict=True))
+        reasons |= dict(zip(whole.failed.tolist(), whole.reasons, strict=True))
+        lost = sorted(reasons)
+        fits[plan.text] = replace(
+            whole, failed=np.array(lost, dtype=np.intp), reasons=tuple(reasons[s] for s in lost)
+        )
+    return fits
 
 
 def _nesting(menu: Menu) -> np.ndarray:

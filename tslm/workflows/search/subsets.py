@@ -20,6 +20,8 @@ from tslm.workflows.search.tree import Space, walk
 TABLE_ROWS = 5_000_000
 # Candidates times rows of data, for cross-validation and for residual tests.
 VALIDATED_VALUES, TESTED_VALUES = 10**11, 10**10
+# For the progress bar: testing a candidate takes about as long as fitting this many.
+_TEST_COST = 25
 _BLOCK_VALUES, _RANKED_AT_ONCE, _GATHERED_VALUES = 200_000, 200_000, 200_000
 
 
@@ -51,7 +53,7 @@ def rank_subsets(menu: Menu, panel: Panel, request: Request) -> tuple[list[Rows]
             search = _Search(menu, space, request, Judge(laid), shown, count)
             yield from search.run(found)
 
-    total = panel.n_series * (count + (shown if request.tests is not None else 0))
+    total = panel.n_series * (count + (_TEST_COST * shown if request.tests else 0))
     for _ in progress(work(), total, "Searching subsets", size=int):
         pass
     return found, failures
@@ -148,7 +150,7 @@ class _Search:
                 if name not in rows.columns:
                     rows.columns[name] = np.empty(len(rows.series), dtype=values.dtype)
                 rows.columns[name][places] = values
-            yield len(places)
+            yield _TEST_COST * len(places)
 
 
 class _Leaders:

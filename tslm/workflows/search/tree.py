@@ -10,7 +10,7 @@ import numpy as np
 from tslm.linalg.projection import Projection
 
 # How many values a batch of fits may hold and still stay in cache.
-_BATCH_VALUES = 100_000
+_BATCH_VALUES = 250_000
 
 
 @dataclass(frozen=True)
