@@ -24,7 +24,7 @@ case <- function(formula, family, link, weights = NULL, data = "simulated") {
   rows <- if (data == "spector") spector else d[1:80, ]
   future <- if (data == "spector") spector[1:4, ] else d[81:84, ]
   rows$prior <- if (is.null(weights)) 1 else rows[[weights]]
-  # A second run from the first one's result, so that the weights are those of the optimum.
+  # R stops on the deviance, before the coefficients have all their digits, so it is restarted.
   run <- function(start) suppressWarnings(
     if (family == "negative_binomial") {
       do.call(glm.nb, list(explicit, rows, quote(prior), link = link, start = start,
@@ -33,7 +33,8 @@ case <- function(formula, family, link, weights = NULL, data = "simulated") {
       kind <- get(if (family == "gamma") "Gamma" else family)(link = link)
       do.call(glm, list(explicit, kind, rows, quote(prior), start = start, control = control))
     })
-  fit <- run(coef(run(coef(run(NULL)))))
+  fit <- run(NULL)
+  for (again in 1:8) fit <- run(coef(fit))
   table <- unname(coef(summary(fit)))
   line <- predict(fit, future, se.fit = TRUE)
   list(formula = formula, family = family, link = link, weights = weights, data = data,

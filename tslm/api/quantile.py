@@ -20,28 +20,32 @@ MOST_QUANTILES = 1_000
 class QuantileLM(Specification):
     """Quantile regression: a line for each quantile of the response, at the exact optimum.
 
-    Forecast quantiles never cross. The five default quantiles are always fitted, so the median
-    and the 80% and 95% limits are regression quantiles; other levels are interpolated.
+    Forecast quantiles never cross. Quantiles 0.025, 0.1, 0.5, 0.9 and 0.975 are always fitted, so
+    the median and the 80% and 95% limits each rest on a line; other levels are interpolated.
 
     Args:
         formula: The model in R's notation.
-        quantiles: One probability or several, for `tidy()` to show. With one, `.fitted` is its
-            line; with several, the median's.
-        widen: Whether forecast intervals also allow for the lines' own error. By default a
-            forecast quantile is the fitted line itself.
+        quantiles: One probability or several, for `tidy()` to show; by default those five. With
+            one, `.fitted` is its line; with several, the median's.
+        widen: Whether forecasts move the lines outwards for their own error, as measured by
+            cross-validation. By default they do, unless `quantiles` is given: a forecast quantile
+            is then the fitted line itself, as R's `predict` gives it.
         env: Constants and vectorised functions that the formula may use.
     """
 
-    quantiles: float | Sequence[float] = TABLE_QUANTILES
-    widen: bool = False
+    quantiles: float | Sequence[float] | None = None
+    widen: bool | None = None
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "quantiles", _probabilities(self.quantiles))
+        if self.quantiles is not None:
+            object.__setattr__(self, "quantiles", _probabilities(self.quantiles))
         super().__post_init__()
 
     def _estimator(self) -> Estimator:
-        one_of(self.widen, [False, True], "widen")
-        return QuantileRegression(_probabilities(self.quantiles), self.widen)
+        one_of(self.widen, [None, False, True], "widen")
+        widen = self.quantiles is None if self.widen is None else self.widen
+        quantiles = TABLE_QUANTILES if self.quantiles is None else _probabilities(self.quantiles)
+        return QuantileRegression(quantiles, widen)
 
 
 def _probabilities(quantiles: object) -> tuple[float, ...]:

@@ -51,6 +51,7 @@ class GeneralisedFit(Estimate):
     solution: Solution  # of the last weighted solve; its `rss` is Pearson's statistic
     theta: np.ndarray  # (S,), infinite unless the family is the negative binomial
     n: np.ndarray  # (S,)
+    level: np.ndarray  # (S,): the average fitted mean
     is_own_data: bool = True
 
     @classmethod
@@ -62,7 +63,8 @@ class GeneralisedFit(Estimate):
             rss > _ROUNDING**2 * np.einsum("st,st->s", precision, problem.y**2), rss, 0.0
         )
         solution, n = replace(solution, rss=rss), np.count_nonzero(problem.weights, axis=1)
-        return cls(problem.family_name, problem.link_name, solution, problem.theta[:, 0], n)
+        level = (point.mean * (problem.weights > 0)).sum(axis=1) / np.maximum(n, 1)
+        return cls(problem.family_name, problem.link_name, solution, problem.theta[:, 0], n, level)
 
     @property
     def family(self) -> Family:
@@ -94,6 +96,18 @@ class GeneralisedFit(Estimate):
     def dispersion(self) -> np.ndarray:
         """The factor, (S,), on the family's variance."""
         return np.ones(len(self.n)) if self.is_discrete else self._regression.sigma2
+
+    @property
+    def _future_theta(self) -> np.ndarray:
+        """Theta, lowered for its bias and its error as a normal variance is raised for theirs."""
+        return self.theta * np.maximum(self.n - self.solution.rank - 2, 1) / self.n
+
+    @property
+    def _future_dispersion(self) -> np.ndarray:
+        """The factor, (S,), on the coefficients' covariance in forecasts of the outcome."""
+        if self.family_name != "negative_binomial":
+            return self.dispersion
+        return (1 + self.level / self._future_theta) / (1 + self.level / self.theta)
 
     def _history(self, sample: Sample) -> tuple[Problem, Point]:
         problem = Problem.of(self.family_name, self.link_name, sample, self.theta)
@@ -197,7 +211,7 @@ class GeneralisedFit(Estimate):
     def _error(self, future: Future) -> np.ndarray:
         """Return the standard error of the linear predictor, (..., S, H)."""
         white = self.solution.whiten(future.x)
-        return np.sqrt(self.dispersion[:, None] * np.einsum("...k,...k->...", white, white))
+        return np.sqrt(self._future_dispersion[:, None] * np.einsum("...k,...k->...", white, white))
 
     def _size(self, future: Future) -> np.ndarray:
         """Return the outcome's trials, theta or shape."""
@@ -205,7 +219,7 @@ class GeneralisedFit(Estimate):
         if self.family_name == "binomial":
             return np.maximum(np.rint(weights), 1.0)
         if self.is_discrete:
-            return self.theta[:, None]
+            return self._future_theta[:, None]
         with np.errstate(divide="ignore"):
             return weights / self.dispersion[:, None]
 
@@ -246,7 +260,7 @@ class GeneralisedFit(Estimate):
 
     def sampler(self, horizon: Horizon, shocks: Shocks) -> Sampler:
         outcome, stretch = self.family.outcome, shocks.scale(self.df)
-        sigma = np.sqrt(self.dispersion)[:, None] * stretch
+        sigma = np.sqrt(self._future_dispersion)[:, None] * stretch
         errors = shocks.normal("coefficients", self.solution.coef.shape[1])
         root = self.solution.covariance_root()
         errors = sigma * np.einsum("...jk,...k->...j", root, errors, optimize=True)

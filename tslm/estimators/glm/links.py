@@ -53,6 +53,8 @@ class Link(ABC):
 
 
 class Log(Link):
+    """eta = log(mean), so that effects multiply."""
+
     def forward(self, y: np.ndarray) -> np.ndarray:
         return np.log(y)
 
@@ -67,6 +69,8 @@ class Log(Link):
 
 
 class Logit(Link):
+    """eta is the log of the odds."""
+
     def forward(self, y: np.ndarray) -> np.ndarray:
         return np.log(y / (1 - y))
 
@@ -81,6 +85,8 @@ class Logit(Link):
 
 
 class Probit(Link):
+    """eta is the normal score of the probability."""
+
     _RANGE = (2 * _LOG_RANGE) ** 0.5
 
     def forward(self, y: np.ndarray) -> np.ndarray:
@@ -101,6 +107,8 @@ class Probit(Link):
 
 
 class ComplementaryLogLog(Link):
+    """eta = log(-log(1 - mean)), the log of a hazard."""
+
     @staticmethod
     def _hazard(eta: np.ndarray) -> np.ndarray:
         return np.exp(np.clip(eta, -_LOG_RANGE, np.log(_LOG_RANGE)))

@@ -23,6 +23,7 @@ from tslm.estimators.base import (
 from tslm.estimators.inference import wald_columns
 from tslm.estimators.inputs import Future, Horizon, Sample
 from tslm.estimators.quantile.covariance import covariance_root
+from tslm.estimators.quantile.margins import margins
 from tslm.estimators.quantile.solver import check_loss, masked_quantile, solve_quantiles
 from tslm.linalg import Solution, solve
 
@@ -36,8 +37,8 @@ _MEDIAN_VARIANCE = np.pi / 2
 class QuantileRegression(Estimator):
     """Least check loss at each of some increasing quantiles."""
 
-    quantiles: tuple[float, ...] = TABLE_QUANTILES
-    widen: bool = False
+    quantiles: tuple[float, ...]
+    widen: bool
 
     block_cells: ClassVar[int] = 60_000
 
@@ -53,9 +54,8 @@ class QuantileRegression(Estimator):
         spare = np.where(sample.n > plain.rank, sample.n - plain.rank, np.nan)
         central = self.quantiles[0] if len(self.quantiles) == 1 else 0.5
         root = covariance_root(sample, plain, coef[:, levels.index(central)], central)
-        estimate = QuantileFit(
-            self.quantiles, levels, central, self.widen, coef, plain, root, spare
-        )
+        shifts = margins(sample, levels) if self.widen else None
+        estimate = QuantileFit(self.quantiles, levels, central, coef, shifts, plain, root, spare)
         return Fitted(estimate, failures)
 
 
@@ -66,8 +66,8 @@ class QuantileFit(Estimate):
     quantiles: tuple[float, ...]  # as asked for
     levels: tuple[float, ...]  # the Q that were fitted
     central: float  # the level whose line gives fitted values
-    widen: bool
     coef: np.ndarray  # (S, Q, k)
+    margins: np.ndarray | None  # (S, Q), added to the lines in forecasts
     plain: Solution  # least squares on the same rows, for leverage and rank
     root: np.ndarray  # (S, k, k): a factor of the central coefficients' covariance
     df: np.ndarray  # (S,)
@@ -159,30 +159,37 @@ class QuantileFit(Estimate):
 
     def notes(self, sample: Sample) -> list[str]:
         notes = [
-            f"Fitted values and criteria are those of quantile {self.central:g}. Standard errors "
-            "are Powell's kernel sandwich."
+            f"Fitted values and criteria are those of quantile {self.central:g}.",
+            "Standard errors are Powell's kernel sandwich.",
         ]
+        if self.margins is not None:
+            return [*notes, "Forecasts move the lines outwards by their cross-validated error."]
         n, rank = sample.n[0], self.plain.rank[0]
-        thin = [f"{p:g}" for p in self.quantiles if n * min(p, 1 - p) < rank]
+        thin = [f"{p:g}" for p in self.levels if n * min(p, 1 - p) < rank]
         if thin:
             notes.append(
                 f"With {n:,} rows and {rank} coefficients, too few rows lie beyond quantile "
-                f"{listed(thin)} to place it well, so intervals that end there are too narrow."
+                f"{listed(thin)} to place it well, so intervals that end there are too narrow. "
+                "Try widen=True, or fewer terms."
             )
         return notes
 
-    def _curve(self, future: Future) -> QuantileCurve:
-        lines = np.stack([future.dot(self._coef(level)) for level in self.levels])
-        return QuantileCurve(self.levels, self._uncrossed(lines))
-
-    def _stretch(self, future: Future) -> np.ndarray:
+    def _spread(self, future: Future) -> np.ndarray:
         """Return the spread of an outcome about the fitted lines, over that about the true ones."""
         white = self.plain.whiten(future.x)
         return np.sqrt(1 + _MEDIAN_VARIANCE * np.einsum("...k,...k->...", white, white))
 
     def predict(self, future: Future) -> QuantileCurve:
-        curve = self._curve(future)
-        return replace(curve, stretch=self._stretch(future)) if self.widen else curve
+        lines = self._uncrossed(np.stack([future.dot(self._coef(level)) for level in self.levels]))
+        if self.margins is None:
+            return QuantileCurve(self.levels, lines)
+        lines = np.sort(
+            [line + m[:, None] for line, m in zip(lines, self.margins.T, strict=True)], 0
+        )
+        # The margins suit a row of average leverage; one farther out needs more.
+        average = np.sqrt(1 + _MEDIAN_VARIANCE * self.plain.rank / (self.plain.rank + self.df))
+        stretch = np.maximum(self._spread(future) / average[:, None], 1.0)
+        return QuantileCurve(self.levels, lines, stretch)
 
     def predict_line(self, future: Future) -> Linear:
         loc, loading = future.dot(self.linear_coef()), future.x @ self.root
@@ -195,9 +202,8 @@ class QuantileFit(Estimate):
         noise = shocks.normal("innovations", horizon.steps.shape[1])
 
         def sample_paths(future: Future) -> np.ndarray:
-            scores = future.dot(errors) + noise[..., future.slots]
-            scores = scores if self.widen else scores / self._stretch(future)
-            return self._curve(future).at_score(scores)
+            curve, scores = self.predict(future), future.dot(errors) + noise[..., future.slots]
+            return curve.at_score(scores * (curve.stretch / self._spread(future)))
 
         return sample_paths
 
