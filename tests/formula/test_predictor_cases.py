@@ -51,6 +51,11 @@ def test_a_lagged_response_ignores_true_values_in_the_future():
     assert (np.diff(table[".upper_95"] - table[".lower_95"]) > 0).all()
 
 
+def test_a_lagged_true_or_false_response_is_a_number():
+    data, spec = history(y=X > 20), TSLM("y ~ lag(y)")
+    assert_allclose(means(spec.fit(data), h=3), means(spec.fit(data.astype(float)), h=3))
+
+
 LEVELS = history(f=list("abc") * 12, y=[10, 20, 30] * 12)
 
 
@@ -76,6 +81,14 @@ def test_a_level_without_a_response_is_new_too():
     assert list(fit.tidy().term) == ["(Intercept)", "f[c]"]
     with pytest.raises(TslmError, match="'b'"):
         fit.forecast(new_data=future(f=["b"]))
+
+
+@pytest.mark.parametrize("text", ["y ~ f + lag(x)", "diff(y) ~ f"])
+def test_a_level_only_on_an_incomplete_row_is_new_too(text):
+    with pytest.warns(TslmWarning, match=r"f\[d\]"):
+        fit = TSLM(text).fit(LEVELS.assign(f=["d", *LEVELS.f[1:]], x=X[:36]))
+    with pytest.raises(TslmError, match="'d'"):
+        fit.forecast(new_data=future(f=["d"]))
 
 
 def test_a_level_that_only_another_series_saw_is_an_error():

@@ -19,6 +19,7 @@ class HistorySheet(Sheet):
     Attributes:
         failures: The first problem of each series that has one, by its position in the block.
         notes: The warnings asked for, without repeats.
+        surveys: Work that a recipe's `learn` has done and its `design` can reuse.
     """
 
     is_history = True
@@ -36,7 +37,8 @@ class HistorySheet(Sheet):
         )
         self.failures: dict[int, str] = {}
         self.notes: list[str] = []
-        # Sheets made by `at` and `part` share these, and the two collections above.
+        self.surveys: dict[int, Any] = {}
+        # Sheets made by `at` and `part` share these, and the collections above.
         self._gathered: dict[str, np.ndarray] = {}
         self._by_step: dict[Hashable, np.ndarray] = {}
         self._slots: slice | None = slice(None)  # of the grid; None when looking elsewhere

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,6 +19,15 @@ from tslm.formula.term import Term, crossed
 from tslm.formula.terms.elementwise import defined
 from tslm.formula.variable import Columns, Variable
 from tslm.linalg.design import Design, Slab
+
+
+class _Survey(NamedTuple):
+    """A first pass over training rows, which `learn` leaves on the sheet for `design`."""
+
+    recipe: Recipe  # held so that its id, the key on the sheet, stays its own
+    state: State
+    complete: np.ndarray | None
+    known: dict[int, Columns] | None  # the columns evaluated, by the id of their variable or term
 
 
 @dataclass(frozen=True)
@@ -71,17 +81,22 @@ class Recipe:
         left = [self.response.variable] if self.response else []
         state = learn_variables([*left, *self.variables], sheet) if self.learns else {}
         if self._factors:
-            rows = self._observed(sheet)
+            assert isinstance(sheet, HistorySheet)
+            # A level is seen only on a row that the fit can use.
+            survey = sheet.surveys[id(self)] = self._survey(sheet, state)
+            rows = self._usable(sheet, state, survey.complete)
             for variable in self._factors:
-                state[levels.state_key(variable)] = (
-                    levels.seen_levels(variable, sheet, state, rows),
-                )
+                seen = levels.seen_levels(variable, sheet, state, rows)
+                state[levels.state_key(variable)] = (seen,)
         return state
 
-    def _observed(self, sheet: Sheet) -> np.ndarray:
-        if self.response is None:
-            return sheet.present
-        return ~_is_missing(sheet.column(self.response.name))
+    def _usable(self, sheet: Sheet, state: State, complete: np.ndarray | None) -> np.ndarray:
+        rows, response = sheet.present, self.response
+        if response is not None and response.is_differenced:
+            rows = rows & ~np.isnan(response.variable.values(sheet, state))
+        elif response is not None:
+            rows = ~_is_missing(sheet.column(response.name))
+        return rows if complete is None else rows & complete
 
     def design(self, sheet: HistorySheet, state: State) -> tuple[Design, np.ndarray | None]:
         """Return the training design, and the cells where the right side has all it needs.
@@ -89,35 +104,37 @@ class Recipe:
         Returns:
             The design, and a mask (1|S, T), or None if no cell lacks anything.
         """
-        count, length = sheet.shape
-        parts = Design.slab_slots(length, len(self.names))
-        if len(parts) == 1:
-            known: dict[int, Columns] = {}
-            complete = self._complete(sheet, state, known)
-            whole = self._slab(sheet, state, known)
+        survey = sheet.surveys.pop(id(self), None)
+        if survey is None or any(state.get(key) is not x for key, x in survey.state.items()):
+            survey = self._survey(sheet, state)
+        complete, length = survey.complete, sheet.shape[1]
+        whole = None if survey.known is None else self._slab(sheet, state, survey.known)
 
-            def build(slots: slice) -> Slab:
-                is_whole = slots.stop - slots.start == length
-                return whole if is_whole else self._slab(sheet.part(slots), state, {})
+        def build(slots: slice) -> Slab:
+            if whole is not None and slots.stop - slots.start == length:
+                return whole
+            return self._slab(sheet.part(slots), state, {})
 
-        else:
-            masks = [self._complete(sheet.part(slots), state, {}) for slots in parts]
-            complete = None
-            if any(mask is not None for mask in masks):
-                complete = np.ones((count, length), dtype=bool)
-                for slots, mask in zip(parts, masks, strict=True):
-                    complete[:, slots] = True if mask is None else mask
-
-            def build(slots: slice) -> Slab:
-                return self._slab(sheet.part(slots), state, {})
-
-        design = Design((count, length, len(self.names)), self.intercept, build)
+        usable = partial(self._usable, sheet, state, complete)
         for variable in self._factors:
             # A new level fails the series only on rows that it would be fitted on.
-            unseen = levels.reject_unseen(variable, sheet, state, lambda: self._observed(sheet))
+            unseen = levels.reject_unseen(variable, sheet, state, usable)
             if unseen is not None:
                 complete = ~unseen if complete is None else complete & ~unseen
-        return design, complete
+        return Design((*sheet.shape, len(self.names)), self.intercept, build), complete
+
+    def _survey(self, sheet: HistorySheet, state: State) -> _Survey:
+        """Find the missing and the bad cells; in a long series, slab by slab."""
+        parts = Design.slab_slots(sheet.shape[1], len(self.names))
+        if len(parts) == 1:
+            known: dict[int, Columns] = {}
+            return _Survey(self, dict(state), self._complete(sheet, state, known), known)
+        complete = None
+        for slots in parts:
+            if (mask := self._complete(sheet.part(slots), state, {})) is not None:
+                complete = np.ones(sheet.shape, dtype=bool) if complete is None else complete
+                complete[:, slots] = mask
+        return _Survey(self, dict(state), complete, None)
 
     def _complete(self, sheet: Sheet, state: State, known: dict[int, Columns]) -> np.ndarray | None:
         """Evaluate what can be missing or rejected, keeping the columns in `known`."""

@@ -197,6 +197,8 @@ class Scope:
         labels = tuple(map(level_text, stored.levels))
         is_numeric = all(isinstance(level, int | float | np.number) for level in stored.levels)
         numbers = tuple(map(float, stored.levels)) if is_numeric or stored.is_boolean else None
+        if name == self.response and numbers is not None:
+            return Column(node.label, (), name, numbers)  # its forecasts need not be levels
         levels = labels
         if not stored.is_boolean:
             codes = self._own(stored.codes, self._observed_rows())
