@@ -26,8 +26,16 @@ sets <- list(dietox = read.csv("datasets/csv/dietox.csv"), made = made)
 case <- function(data, formula, reml = TRUE, weights = NULL) {
   frame <- sets[[data]]
   frame$.w <- if (is.null(weights)) 1 else frame[[weights]]
-  tight <- lmerControl("bobyqa", optCtrl = list(rhoend = 1e-10), check.conv.singular = "ignore")
-  fit <- lmer(as.formula(formula), frame, REML = reml, weights = .w, control = tight)
+  # An optimiser can stop on a bound short of the optimum, so the best of three is kept.
+  tight <- list(
+    bobyqa = list(rhoend = 1e-10), nloptwrap = list(xtol_abs = 1e-10, ftol_abs = 1e-12),
+    Nelder_Mead = list(FtolAbs = 1e-12, XtolRel = 1e-10, maxfun = 1e5)
+  )
+  fits <- lapply(names(tight), function(name) {
+    control <- lmerControl(name, optCtrl = tight[[name]], check.conv.singular = "ignore")
+    lmer(as.formula(formula), frame, REML = reml, weights = .w, control = control)
+  })
+  fit <- fits[[which.max(sapply(fits, logLik))]]
   parts <- as.data.frame(VarCorr(fit))
   parts$grp <- sub("\\.[0-9]+$", "", parts$grp)
   effects <- as.data.frame(ranef(fit))

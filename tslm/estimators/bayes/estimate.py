@@ -54,14 +54,12 @@ class BayesFit(Estimate):
         return self.pooled.coef
 
     def covariance(self, sample: Sample, inference: Inference) -> np.ndarray:
-        if inference.vcov is not None:
-            raise NotApplicable
+        _refuse_robust(inference)
         centred = self.posterior.coef - self.pooled.coef[:, None]
         return centred.swapaxes(1, 2) @ centred / (self.posterior.n_draws - 1)
 
     def coefficients(self, sample: Sample, inference: Inference) -> Coefficients:
-        if inference.vcov is not None:
-            raise NotApplicable
+        _refuse_robust(inference)
         named = self.posterior.parameters()
         draws = np.column_stack(list(named.values()))
         draws[:, np.flatnonzero(~self.kept[0])] = np.nan
@@ -178,3 +176,8 @@ class BayesFit(Estimate):
             f"{errors}. {chains} of {each:,} draws. {priors} are wide, on the scale of the data.",
             *(self.doubts(with_figures=True) or ["No divergences, and the chains mixed well."]),
         ]
+
+
+def _refuse_robust(inference: Inference) -> None:
+    if inference.vcov is not None:
+        raise NotApplicable('vcov= does not apply to BayesLM. Try family="student" or sigma=.')

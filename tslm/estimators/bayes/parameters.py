@@ -42,7 +42,7 @@ class Linear:
         order, self.n_normal = np.argsort(~is_normal, kind="stable"), int(is_normal.sum())
         prior_rows = _prior_rows(x, priors, *default)
         data_rows = np.column_stack([x, target]) * root_precision[:, None]
-        upper = np.linalg.qr(np.vstack([data_rows, prior_rows])[:, [*order, k]], mode="r")
+        upper = np.asarray(np.linalg.qr(np.vstack([data_rows, prior_rows])[:, [*order, k]], "r"))
         inverse = np.linalg.inv(upper[:k, :k])
         guess, steps = inverse @ upper[:k, k], np.sqrt((inverse**2).sum(axis=1))
 

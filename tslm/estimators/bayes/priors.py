@@ -18,6 +18,7 @@ _KERNELS: dict[str, Callable[..., tuple[float, float]]] = {
     "expon": lambda z: (-z, -1.0),
     "uniform": lambda z: (0.0, 0.0),
     "laplace": lambda z: (-abs(z), -math.copysign(1.0, z)),
+    "logistic": lambda z: (-abs(z) - 2 * math.log1p(math.exp(-abs(z))), -math.tanh(z / 2)),
     "cauchy": lambda z: (-math.log1p(z * z), -2 * z / (1 + z * z)),
     "t": lambda z, df: (-(df + 1) / 2 * math.log1p(z * z / df), -(df + 1) * z / (df + z * z)),
     "gamma": lambda z, a: ((a - 1) * math.log(z) - z, (a - 1) / z - 1),

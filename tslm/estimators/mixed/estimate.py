@@ -93,7 +93,7 @@ class MixedFit(Estimate):
 
     def covariance(self, sample: Sample, inference: Inference) -> np.ndarray:
         if inference.vcov is not None:
-            raise NotApplicable
+            raise NotApplicable("vcov= does not apply to MixedLM, whose errors follow its groups.")
         return self.error_root @ self.error_root.swapaxes(1, 2)
 
     def coefficients(self, sample: Sample, inference: Inference) -> Coefficients:
@@ -118,7 +118,9 @@ class MixedFit(Estimate):
         }
         # A restricted likelihood is that of what the fixed terms leave, so it changes with them.
         kind = f"restricted likelihood given {', '.join(sample.names)}" if self.reml else "density"
-        return Summary(columns, self.log_lik, self.pooled.rank + n_variances + 1, kind)
+        # A selection of a pool's series has no likelihood of its own.
+        log_lik = np.where(sample.n.sum() == self.n, self.log_lik, np.nan)
+        return Summary(columns, log_lik, self.pooled.rank + n_variances + 1, kind)
 
     def _r_squared(self, sample: Sample) -> dict[str, np.ndarray]:
         """Return the shares of variance due to the fixed terms, and to those and the groups."""

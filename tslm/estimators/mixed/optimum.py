@@ -90,7 +90,9 @@ def _descend(deviance: Deviance, point: np.ndarray, to_coefficients: np.ndarray)
         root = axes[:, is_curved] / np.sqrt(curvature[is_curved])
         # The last round settles for what rounding allows, when variances differ by many digits.
         enough = _CONVERGED if attempt < _ROUNDS - 1 else _CONVERGED**0.5
-        if ((at.gradient * np.cosh(point) @ root) ** 2).sum() / 2 < enough:
+        slope = at.gradient * np.cosh(point) @ root
+        if slope @ slope / 2 < enough:
+            at = deviance(np.sinh(point - root @ slope))
             # The variance of the log of each squared standard error is 2 / df.
             spread = ((sensitivity @ root) ** 2).sum(axis=1) + 1 / deviance.n_free
             return Optimum(at, 1 / spread)
