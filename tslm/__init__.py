@@ -22,7 +22,8 @@ _LAZY = {
     "read": "files.reading",
     "subsets stepwise find_knots": "api.search",
     "ljung_box box_pierce": "api.table_diagnostics",
-    "report tidy glance augment fitted residuals components forecast generate interpolate refit accuracy hilo autoplot": "api.verbs",
+    "report tidy glance augment fitted residuals components forecast generate interpolate refit accuracy hilo": "api.verbs",
+    "autoplot plot_rolling plot_season plot_subseries plot_acf plot_pacf plot_scatter_matrix": "api.plots",
 }
 
 

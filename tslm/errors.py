@@ -72,7 +72,9 @@ def one_of(value: object, choices: Iterable[object], argument: str) -> None:
     """Refuse an argument that is not among `choices`."""
     options = list(choices)
     if not any(isinstance(value, type(option)) and value == option for option in options):
-        raise TslmError(f"{argument} must be one of {listed(map(repr, options), 12)}; got {value!r}.")
+        raise TslmError(
+            f"{argument} must be one of {listed(map(repr, options), 12)}; got {value!r}."
+        )
 
 
 def whole_number(value: object, argument: str, least: int = 1) -> int:

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection, Sequence
+
+from tslm.errors import TslmError, suggest
 from tslm.fitting import ModelFit
 from tslm.forecasting import Result
 
@@ -18,3 +21,12 @@ class ForecastBase:
 
     def __init__(self, result: Result) -> None:
         self._result = result
+
+
+def chosen_models(model: str | Sequence[str] | None, known: Collection[str]) -> list[str]:
+    """Check the `model` argument of `select`."""
+    names = list(known) if model is None else [model] if isinstance(model, str) else list(model)
+    for name in names or [""]:
+        if name not in known:
+            raise TslmError(f"There is no model {name!r}.{suggest(name, known)}")
+    return names

@@ -2,24 +2,50 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from tslm.api.base import chosen_models
 from tslm.api.forecast_accuracy import ForecastAccuracy
+from tslm.api.forecast_plots import ForecastPlots
 from tslm.errors import one_of
 from tslm.forecasting import combine
-from tslm.tables import forecasts
+from tslm.tables import display, forecasts
 from tslm.tables.forecasts import Levels
 
 
-class Forecast(ForecastAccuracy):
+class Forecast(ForecastAccuracy, ForecastPlots):
     """A distribution for each scenario, series, model and time. Made by `ModelTable.forecast`."""
 
     def __len__(self) -> int:
         return self._result.n_rows
+
+    def __repr__(self) -> str:
+        return display.of_forecast(self._result).text()
+
+    def _repr_html_(self) -> str:
+        return display.of_forecast(self._result).html()
+
+    def select(
+        self, model: str | Sequence[str] | None = None, scenario: Any = None, **keys: Any
+    ) -> Forecast:
+        """Return part of the forecast.
+
+        Args:
+            model: The name of a model to keep, or several.
+            scenario: A scenario to keep, named as in `difference`, or a list of them.
+            **keys: The value, or list of values, that each key must have.
+        """
+        result, cases = self._result, None
+        if scenario is not None:
+            names = scenario if isinstance(scenario, list | tuple) else [scenario]
+            cases = np.array([combine.find_case(result, name) for name in names])
+        series = result.panel.where(**keys) if keys else None
+        return Forecast(combine.subset(result, chosen_models(model, result.fits), cases, series))
 
     def to_frame(self, level: Levels = (80, 95), hdi: bool = False) -> pd.DataFrame:
         """Return `.mean`, `.median` and intervals such as `.lower_95` and `.upper_95`.

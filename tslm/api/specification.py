@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import MISSING, dataclass, field, fields
 from functools import cached_property
+from html import escape
 from typing import Any
 
 from tslm.api.table import ModelTable
@@ -13,6 +14,7 @@ from tslm.errors import FormulaError, TslmError, one_of
 from tslm.estimators.base import Estimator
 from tslm.fitting import Plan, fit_model, read_panel, report_problems
 from tslm.formula import parse
+from tslm.tables.display import html_block
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -54,6 +56,9 @@ class Specification(ABC):
             if option.default is MISSING or _shown(value) != _shown(option.default):
                 arguments.append(f"{option.name}={_shown(value)}")
         return f"{type(self).__name__}({', '.join(arguments)})"
+
+    def _repr_html_(self) -> str:
+        return html_block(f"<code>{escape(repr(self))}</code>")
 
     def __eq__(self, other: object) -> bool:
         return type(other) is type(self) and repr(other) == repr(self)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from os import PathLike
 from typing import Any
 
@@ -11,13 +10,23 @@ from tslm.api.table_diagnostics import DiagnosticVerbs
 from tslm.api.table_future import FutureVerbs
 from tslm.api.table_glm import GlmVerbs
 from tslm.api.table_hierarchical import HierarchicalVerbs
+from tslm.api.table_plots import PlotVerbs
+from tslm.api.table_refit import RefitVerbs
 from tslm.api.table_results import ResultVerbs
-from tslm.errors import TslmError, suggest
+from tslm.errors import TslmError
 from tslm.fitting import ModelFit
+from tslm.tables import display
 
 
 class ModelTable(
-    ResultVerbs, FutureVerbs, DiagnosticVerbs, AccuracyVerbs, GlmVerbs, HierarchicalVerbs
+    ResultVerbs,
+    FutureVerbs,
+    RefitVerbs,
+    PlotVerbs,
+    DiagnosticVerbs,
+    AccuracyVerbs,
+    GlmVerbs,
+    HierarchicalVerbs,
 ):
     """Models fitted to every series of a frame. Made by `tslm.model`; it never changes."""
 
@@ -26,22 +35,11 @@ class ModelTable(
         """The models' names."""
         return list(self._fits)
 
-    def select(self, model: str | Sequence[str] | None = None, **keys: Any) -> ModelTable:
-        """Return a smaller table.
+    def __repr__(self) -> str:
+        return display.of_models(self._fits).text()
 
-        Args:
-            model: The name of a model to keep, or several.
-            **keys: The value, or list of values, that each key must have.
-        """
-        names = self.models if model is None else [model] if isinstance(model, str) else list(model)
-        for name in names or [""]:
-            if name not in self._fits:
-                raise TslmError(f"There is no model {name!r}.{suggest(name, self._fits)}")
-        fits = {name: self._fits[name] for name in names}
-        if keys:
-            series = fits[names[0]].panel.where(**keys)
-            fits = {name: fit.take(series) for name, fit in fits.items()}
-        return ModelTable(fits)
+    def _repr_html_(self) -> str:
+        return display.of_models(self._fits).html()
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the models and their data to one file, for `tslm.load`.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
@@ -9,7 +10,9 @@ import pandas as pd
 from tslm.api.base import TableBase
 from tslm.api.forecast import Forecast
 from tslm.tables import forecasts
+from tslm.tables import planning as planning_tables
 from tslm.workflows import forecast as workflow
+from tslm.workflows import planning
 
 
 class FutureVerbs(TableBase):
@@ -64,3 +67,50 @@ class FutureVerbs(TableBase):
             bootstrap: Whether to resample the residuals in place of normal errors.
         """
         return forecasts.paths(*workflow.generate(self._fits, h, new_data, times, seed, bootstrap))
+
+    def sensitivity(
+        self,
+        given: Mapping[str, Any] | None = None,
+        h: int | str = 1,
+        changes: Mapping[str, Any] | None = None,
+    ) -> pd.DataFrame:
+        """Move one predictor at a time, and see how far the forecast's total moves.
+
+        Args:
+            given: The baseline, as in a scenario. A predictor left out stays at its last value.
+            h: The horizon that is totalled.
+            changes: How far to move some predictors: an amount each way, or a pair such as
+                `(-1, 2)`. By default one standard deviation of the history. A factor goes to
+                its lowest and highest levels.
+
+        Returns:
+            A row for each `predictor`, the widest first: its `low` and `high` values, the
+            expected totals `.base`, `.at_low` and `.at_high`, and the `.swing` between those two.
+        """
+        found = planning.sensitivity(self._fits, given, h, changes)
+        return planning_tables.sensitivity(self._fits, found)
+
+    def solve(
+        self,
+        predictor: str,
+        target: float,
+        prob: float = 0.5,
+        given: Mapping[str, Any] | None = None,
+        h: int | str = 1,
+        total: bool = False,
+    ) -> pd.DataFrame:
+        """Find the value of a predictor at which the response reaches a target.
+
+        The value is held from the first step on. Of several, the one nearest to the
+        predictor's past average is taken.
+
+        Args:
+            predictor: What to solve for; also the name of the result's column.
+            target: The response's value.
+            prob: The probability of reaching at least the target.
+            given: The other predictors, as in a scenario.
+            h: The horizon; there is a row for each step.
+            total: Whether the target is for the sum over the horizon, with one row.
+        """
+        rows, values = planning.solve(self._fits, predictor, target, prob, given, h, total)
+        return planning_tables.solution(rows, predictor, values)

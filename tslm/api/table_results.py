@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import Any
+
 import pandas as pd
 
 from tslm.api.base import TableBase
+from tslm.errors import whole_number
 from tslm.tables import fits as tables
+from tslm.tables import single
 
 
 class ResultVerbs(TableBase):
@@ -15,6 +20,16 @@ class ResultVerbs(TableBase):
     def failures(self) -> pd.DataFrame:
         """The series that could not be fitted: keys, `.model` and `reason`."""
         return tables.failures(self._fits)
+
+    def report(self) -> None:
+        """Print a regression summary with plain words on what is amiss, or compare many fits."""
+        print(self.report_text())
+
+    def report_text(self) -> str:
+        """Return the text that `report` prints."""
+        from tslm.tables.report import report
+
+        return report(self._fits)
 
     def tidy(
         self, conf_level: float | None = None, vcov: str | None = None, lags: int | None = None
@@ -73,3 +88,33 @@ class ResultVerbs(TableBase):
             lags: The lags of "HAC".
         """
         return tables.vcov(self._fits, tables.inference(None, vcov, lags))
+
+    def slopes(self) -> pd.DataFrame:
+        """Return the trend's `slope` a step, and its `std_error`, from `start` to `end`.
+
+        There is a row for each stretch between knots. The slope is on the model's scale.
+        """
+        return single.slopes(self._fits)
+
+    def equation(self, digits: int = 4, latex: bool = False) -> str:
+        """Return the fitted equation as text, which notebooks typeset.
+
+        Args:
+            digits: The significant figures of the coefficients.
+            latex: Whether to return LaTeX source.
+        """
+        written = single.equation(self._fits, whole_number(digits, "digits"))
+        return written.latex if latex else written
+
+    def loss_surface(self, terms: Sequence[str] | None = None, points: int = 61) -> pd.DataFrame:
+        """Return the `rmse` over a grid of two coefficients, for one least-squares fit.
+
+        Args:
+            terms: The two coefficients; by default the first two. Others keep their estimates.
+            points: The number of values of each, around its estimate.
+        """
+        return single.loss_surface(self._fits, terms, whole_number(points, "points", 3))
+
+    def to_statsmodels(self) -> Any:
+        """Return the same fit as a statsmodels result, on the model's scale."""
+        return single.to_statsmodels(self._fits)

@@ -14,7 +14,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -139,6 +139,14 @@ class Estimate(ABC):
 
     def linear_coef(self) -> np.ndarray:
         """Return the coefficients (1|S, k) of the linear predictor, 0 for a dropped column."""
+        raise NotApplicable
+
+    def linear_name(self, left_side: str) -> str:
+        """Name what the linear predictor is of, for an equation."""
+        return left_side
+
+    def in_statsmodels(self, y: Any, x: Any, sample: Sample) -> Any:
+        """Return statsmodels' fit of one unit, given its used rows as a pandas Series and frame."""
         raise NotApplicable
 
     def inverse_link(self, linear: np.ndarray) -> np.ndarray:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -149,6 +150,13 @@ class LeastSquaresFit(Estimate):
         tss = (weights * y**2).sum(axis=1)
         solution = replace(self.solution, rss=np.where(rss > 1e-20 * tss, rss, 0.0), tss=tss)
         return LeastSquaresFit(solution, np.array(sample.n), is_own_data=False)
+
+    def in_statsmodels(self, y: Any, x: Any, sample: Sample) -> Any:
+        from statsmodels.regression.linear_model import OLS, WLS
+
+        if sample.weights is None:
+            return OLS(y, x).fit()
+        return WLS(y, x, weights=sample.weights[sample.used]).fit()
 
     def unpredictable(self, future: Future) -> np.ndarray | None:
         return self.solution.unpredictable(future.x)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -21,7 +22,7 @@ _BLOCK_VALUES = 4_000_000
 
 @dataclass(frozen=True)
 class ModelFit:
-    """Every series of the panel is in one block, or else has failed."""
+    """A series is in one block, or has failed, or was left to a better model by `best`."""
 
     program: Program
     panel: Panel
@@ -52,6 +53,30 @@ class ModelFit:
         reasons, notes = tuple(failures[s] for s in order), tuple(dict.fromkeys(warnings))
         return cls(program, panel, tuple(blocks), np.array(order, dtype=np.intp), reasons, notes)
 
+    @cached_property
+    def covered(self) -> np.ndarray:
+        """Which series have rows in this model's tables, (all series,)."""
+        marks = np.zeros(self.panel.n_series, dtype=bool)
+        marks[np.concatenate([self.failed, *(block.series for block in self.blocks)])] = True
+        return marks
+
+    @property
+    def n_units(self) -> int:
+        """The number of separate fits: of series, or of pools."""
+        if not self.program.pooled_keys:
+            return int(self.covered.sum())
+        return sum(bool(self.covered[p].any()) for p in pools(self.panel, self.program.pooled_keys))
+
+    def covering(self, marks: np.ndarray) -> ModelFit:
+        """Return the fit of the marked series alone, on the same panel."""
+        if marks.all():
+            return self
+        parts = [(block, np.flatnonzero(marks[block.series])) for block in self.blocks]
+        blocks = tuple(block.take(positions) for block, positions in parts if len(positions))
+        still = np.flatnonzero(marks[self.failed])
+        reasons = tuple(self.reasons[at] for at in still)
+        return replace(self, blocks=blocks, failed=self.failed[still], reasons=reasons)
+
     def view(self, block: Block) -> View:
         """Lay a block beside its history."""
         laid = Prepared.of(self.program, self.panel, block.series, block.state)
@@ -65,16 +90,11 @@ class ModelFit:
         """Return the fit of some series, given as distinct indices in the panel."""
         new_index = np.full(self.panel.n_series, -1)
         new_index[series] = np.arange(len(series))
-        blocks = []
-        for block in self.blocks:
-            positions = np.flatnonzero(new_index[block.series] >= 0)
-            if len(positions):
-                kept = block.take(positions)
-                blocks.append(replace(kept, series=new_index[kept.series]))
-        still = np.flatnonzero(new_index[self.failed] >= 0)
-        failed, reasons = new_index[self.failed[still]], tuple(self.reasons[i] for i in still)
-        panel = self.panel.take(series)
-        return replace(self, panel=panel, blocks=tuple(blocks), failed=failed, reasons=reasons)
+        kept = self.covering(new_index >= 0)
+        blocks = tuple(replace(block, series=new_index[block.series]) for block in kept.blocks)
+        return replace(
+            kept, panel=self.panel.take(series), blocks=blocks, failed=new_index[kept.failed]
+        )
 
     def with_new_groups(self, wider: Panel) -> ModelFit:
         """Extend a pooled fit to the series that a wider panel adds, each joining its pool."""
@@ -181,7 +201,9 @@ def refit_model(fit: ModelFit, panel: Panel, sources: np.ndarray) -> ModelFit:
     return replace(result, failed=np.array(order, dtype=np.intp), reasons=reasons)
 
 
-def report_problems(fits: dict[str, ModelFit], on_error: str = "warn") -> None:
+def report_problems(
+    fits: dict[str, ModelFit], on_error: str = "warn", dropped: bool = True
+) -> None:
     """Raise for a lone series that failed, and give one warning for each kind of problem."""
     one_of(on_error, ["warn", "raise"], "on_error")
     failing = {name: fit for name, fit in fits.items() if len(fit.failed)}
@@ -198,15 +220,15 @@ def report_problems(fits: dict[str, ModelFit], on_error: str = "warn") -> None:
             f"{count:,} of {counted(fit.panel.n_series * len(fits), 'fit')} failed, with NaN in "
             f"their rows; `.failures` has the reasons. {first}"
         )
-    dropped = []
-    for name, fit in fits.items():
+    parts = []
+    for name, fit in fits.items() if dropped else ():
         columns, n_series = fit.dropped_columns()
         if columns:
             where = f" in {counted(n_series, 'series')}" if fit.panel.n_series > 1 else ""
-            dropped.append(f"{listed(columns, 12)} from {name}{where}")
-    if dropped:
+            parts.append(f"{listed(columns, 12)} from {name}{where}")
+    if parts:
         warn(
-            f"Dropped {'; '.join(dropped)}: a column that is constant or follows from earlier "
+            f"Dropped {'; '.join(parts)}: a column that is constant or follows from earlier "
             "ones has no coefficient of its own, and is shown as NaN."
         )
     for message in dict.fromkeys(note for fit in fits.values() for note in fit.warnings):

@@ -61,6 +61,12 @@ class Program:
         names += [name for name, _ in self.recipe.groupings]
         return tuple(name for name in dict.fromkeys(names) if name != self.response.name)
 
+    @property
+    def columns(self) -> list[str]:
+        """Every column that the model reads."""
+        weights = [] if self.plan.weights is None else [self.plan.weights]
+        return [self.response.name, *self.predictors, *weights]
+
     def learn(self, sheet: Sheet) -> State:
         """Let every term learn from the history."""
         return {key: value for part in self.recipes for key, value in part.learn(sheet).items()}

@@ -1,4 +1,4 @@
-"""Totals and differences of a forecast. Both are rebuilt from its steps, so they compose."""
+"""Totals, differences and parts of a forecast. All are rebuilt from its steps, so they compose."""
 
 from __future__ import annotations
 
@@ -26,8 +26,10 @@ def total(result: Result, by: str | None, actuals: bool) -> Result:
     return _rebuilt(replace(result, total_by=by or "horizon", actuals_by=actuals_by))
 
 
-def _case(result: Result, wanted: object) -> int:
+def find_case(result: Result, wanted: object) -> int:
     """Find a scenario by its name, or by some of its values in a grid."""
+    if not result.labels:
+        raise TslmError("The forecast has no scenarios. Make some with new_data=scenarios(...).")
     column = next(iter(result.labels))
     matches = np.ones(len(result.labels[column]), dtype=bool)
     for name, value in (wanted if isinstance(wanted, Mapping) else {column: wanted}).items():
@@ -51,7 +53,7 @@ def difference(result: Result, minuend: object, subtrahend: object) -> Result:
         raise TslmError(
             "difference() compares two scenarios; forecast with new_data=scenarios(...)."
         )
-    first, second = _case(result, minuend), _case(result, subtrahend)
+    first, second = find_case(result, minuend), find_case(result, subtrahend)
     column, names = next(iter(result.labels.items()))
     for piece in result.pieces:
         if (piece.cells.wanted[first] != piece.cells.wanted[second]).any():
@@ -61,6 +63,35 @@ def difference(result: Result, minuend: object, subtrahend: object) -> Result:
             )
     labels = {column: np.array([f"{names[first]} - {names[second]}"], dtype=object)}
     return _rebuilt(replace(result, labels=labels, pair=(first, second)))
+
+
+def subset(
+    result: Result,
+    models: list[str] | None = None,
+    cases: np.ndarray | None = None,
+    series: np.ndarray | None = None,
+) -> Result:
+    """Keep some models, cases and series. A difference keeps both of its cases."""
+    names = list(result.fits)
+    models = names if models is None else models
+    is_cut = cases is not None and result.pair is None
+    pieces = []
+    for piece in result.pieces:
+        positions = np.flatnonzero(
+            np.isin(piece.series, piece.series if series is None else series)
+        )
+        if names[piece.model] not in models or not len(positions):
+            continue
+        own = cases if cases is not None and is_cut else np.arange(len(piece.cells.cases))
+        outlook = None if piece.outcomes is None else piece.outcomes.outlook.take(own, positions)
+        cells = piece.cells.take(own, positions) if outlook is None else outlook.cells
+        pieces.append(Piece.of(models.index(names[piece.model]), cells, outlook))
+    if not pieces:
+        raise TslmError("The forecast has no rows for that choice.")
+    labels = {name: values[cases] if is_cut else values for name, values in result.labels.items()}
+    fits = {name: result.fits[name] for name in models}
+    part = replace(result, fits=fits, pieces=tuple(pieces), labels=labels)
+    return part if part.total_by is None and part.pair is None else _rebuilt(part)
 
 
 def _rebuilt(result: Result) -> Result:

@@ -13,7 +13,6 @@ from tslm.estimators.base import NotApplicable
 from tslm.fitting import Block, ModelFit
 from tslm.forecasting.doubts import beyond_history, broken_ties
 from tslm.forecasting.futures import Cells, Futures
-from tslm.forecasting.outcomes import Outcomes
 from tslm.forecasting.outlook import Calibration, Options, Outlook
 from tslm.forecasting.result import Piece, Result
 from tslm.forecasting.settings import Situation
@@ -79,14 +78,12 @@ def forecast_models(
             cells = _cells(fit, block.series, futures, own)
             outlook = Outlook(fit, block, cells, own, troubles)
             _check_abilities(outlook)
-            shift = np.where(outlook.lost, np.nan, 0.0) if outlook.lost.any() else None
-            steps = cells.situation.steps[None]
-            pieces.append(Piece(model, cells, Outcomes(outlook), steps, cells.wanted, shift))
+            pieces.append(Piece.of(model, cells, outlook))
             outlooks.append(outlook)
         if len(fit.failed):
             steps = futures.slots(fit.panel, fit.failed, consecutive=False)
             cells = futures.cells(Situation(fit.panel, fit.failed, steps), [])
-            pieces.append(Piece(model, cells, None, steps[None], cells.wanted))
+            pieces.append(Piece.of(model, cells, None))
     if not quiet:
         _warn(outlooks, troubles, options)
     return Result(fits, tuple(pieces), futures.labels)

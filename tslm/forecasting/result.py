@@ -12,6 +12,7 @@ from tslm.data import Panel
 from tslm.fitting import ModelFit
 from tslm.forecasting.futures import Cells
 from tslm.forecasting.outcomes import Outcomes
+from tslm.forecasting.outlook import Outlook
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,14 @@ class Piece:
     # Added to every value: NaN where there is no forecast, or the observed part of a total.
     shift: np.ndarray | None = None
     columns: dict[str, np.ndarray] = field(default_factory=dict)  # more to show, as `.steps`
+
+    @classmethod
+    def of(cls, model: int, cells: Cells, outlook: Outlook | None) -> Piece:
+        """Return the plain steps of an outlook, or of series that failed."""
+        is_lost = outlook is not None and outlook.lost.any()
+        shift = np.where(outlook.lost, np.nan, 0.0) if outlook and is_lost else None
+        outcomes = None if outlook is None else Outcomes(outlook)
+        return cls(model, cells, outcomes, cells.situation.steps[None], cells.wanted, shift)
 
     @property
     def series(self) -> np.ndarray:
@@ -82,6 +91,14 @@ class Result:
     def n_rows(self) -> int:
         """N, the number of rows."""
         return int(self._counts.sum())
+
+    def first_cells(self, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return the cases and the series that the first rows belong to."""
+        counts = self._counts.sum(axis=2)
+        case, series = np.nonzero(
+            (counts.cumsum().reshape(counts.shape) - counts < n_rows) & (counts > 0)
+        )
+        return np.unique(case), np.unique(series)
 
     @cached_property
     def _places(self) -> list[tuple[np.ndarray | None, np.ndarray | slice]]:

@@ -158,14 +158,14 @@ def row_table(
         always: Columns to show even if every series failed.
     """
     panel, n_models = next(iter(fits.values())).panel, len(fits)
-    counts = np.repeat(panel.lengths, n_models)
+    counts = np.column_stack([panel.lengths * fit.covered for fit in fits.values()]).ravel()
     starts = (counts.cumsum() - counts).reshape(-1, n_models)
     n_rows = int(counts.sum())
     series, flat_rows = panel.rows()
     source: slice | np.ndarray = slice(None) if panel.is_whole else flat_rows
     model = np.zeros(n_rows, dtype=np.int8)
-    if n_models > 1:
-        series = np.repeat(np.arange(panel.n_series), panel.lengths * n_models)
+    if n_models > 1 or n_rows < len(series):
+        series = np.repeat(np.repeat(np.arange(panel.n_series), n_models), counts)
         model = np.repeat(np.tile(np.arange(n_models), panel.n_series), counts)
         source = ranges(np.repeat(panel.starts, n_models), counts)
     table = leading_columns(fits, series, model) | time_column(panel, panel.steps[source])

@@ -77,6 +77,18 @@ def augment(
     )
 
 
+def interpolate(fits: Fits) -> pd.DataFrame:
+    """Return the response, with fitted values where it is missing."""
+    table = augment(fits, [".fitted"])
+    fitted, model = table.pop(".fitted"), table[".model"]
+    for name, fit in fits.items():
+        response = fit.program.response.name
+        is_missing = table[response].isna() & (model == name)
+        if is_missing.any():
+            table[response] = table[response].astype(float).mask(is_missing, fitted)
+    return table
+
+
 def components(fits: Fits) -> pd.DataFrame:
     """Return each term's contribution to the fitted values, on the model's scale."""
     return row_table(fits, "components()", contributions.of_history)

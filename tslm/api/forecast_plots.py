@@ -1,0 +1,7 @@
+"""Plots."""
+
+from tslm.api.base import ForecastBase
+
+
+class ForecastPlots(ForecastBase):
+    """Plots."""

@@ -1,0 +1,7 @@
+"""Plots."""
+
+from tslm.api.base import TableBase
+
+
+class PlotVerbs(TableBase):
+    """Plots."""

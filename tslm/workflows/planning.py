@@ -1,0 +1,231 @@
+"""A planner's questions: what moves the forecast most, and what would reach a target."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from tslm import limits
+from tslm.data import Factor
+from tslm.errors import DataError, TslmError, counted, suggest, warn
+from tslm.fitting import ModelFit
+from tslm.forecasting import Assumed, Futures, Options, Result, Situation, combine, forecast_models
+from tslm.forecasting.settings import Last, Shifted, Values
+from tslm.workflows.scenarios import Fits, read_futures
+
+_PROBES, _REFINEMENTS = 80, 100
+
+
+def _baseline(fits: Fits, given: Mapping[str, Any] | None, h: object) -> tuple[Futures, Assumed]:
+    if given is not None and not isinstance(given, Mapping):
+        raise TslmError('given is a dict of assumptions, as in given={"price": 10}.')
+    futures = read_futures(fits, h, dict(given or {}))[1]
+    assert isinstance(futures.groups[0], Assumed)
+    return futures, futures.groups[0]
+
+
+def _own_predictors(fit: ModelFit) -> list[str]:
+    groups = [name for name, _ in fit.program.recipe.groupings]
+    return [n for n in fit.program.predictors if n in fit.panel.columns and n not in groups]
+
+
+def _history(fit: ModelFit, name: str) -> np.ma.MaskedArray:
+    everyone = np.arange(fit.panel.n_series)
+    situation = Situation(fit.panel, everyone, fit.panel.last[:, None] + 1)
+    return np.ma.masked_invalid(situation.history(name))
+
+
+def _numbered(futures: Futures, groups: list[Assumed]) -> Futures:
+    count = sum(group.n_cases for group in groups)
+    return replace(futures, groups=tuple(groups), labels={".scenario": np.arange(1, count + 1)})
+
+
+def _totals(fit: ModelFit, futures: Futures, options: Options) -> np.ndarray:
+    """Return the expected total over the horizon, (C, S)."""
+    result = combine.total(forecast_models({"": fit}, futures, options, quiet=True), None, False)
+    totals = np.full((futures.n_cases, fit.panel.n_series), np.nan)
+    totals[result.rows.case, result.rows.series] = result.mean()
+    return totals
+
+
+@dataclass(frozen=True)
+class Swing:
+    """One predictor at a low and a high value; arrays are by series."""
+
+    predictor: str
+    values: tuple[np.ndarray, np.ndarray]  # over the horizon, on average; labels for a factor
+    totals: tuple[np.ndarray, np.ndarray]
+
+
+def sensitivity(
+    fits: Fits, given: Mapping[str, Any] | None, h: object, changes: Mapping[str, Any] | None
+) -> dict[str, tuple[np.ndarray, list[Swing]]]:
+    """Return each model's baseline total, (S,), and the swing that each predictor causes."""
+    names = list(dict.fromkeys(name for fit in fits.values() for name in _own_predictors(fit)))
+    if not names:
+        raise TslmError("sensitivity() moves predictors, and the model has none.")
+    for name in changes or {}:
+        if name not in names:
+            raise DataError(f"The model has no predictor {name!r}.{suggest(name, names)}")
+    futures, base = _baseline(fits, dict.fromkeys(names, Last()) | dict(given or {}), h)
+    found = {}
+    for model, fit in fits.items():
+        total = _totals(fit, _numbered(futures, [base]), Options())[0]
+        swings = [
+            _swing(fit, futures, base, n, (changes or {}).get(n)) for n in _own_predictors(fit)
+        ]
+        found[model] = total, swings
+    return found
+
+
+def _swing(fit: ModelFit, futures: Futures, base: Assumed, name: str, change: Any) -> Swing:
+    panel, column = fit.panel, fit.panel.columns[name]
+
+    def totals(setting: Values | Shifted, n_cases: int) -> np.ndarray:
+        moved = Assumed(base.horizon, base.settings | {name: setting}, n_cases)
+        return _totals(fit, _numbered(futures, [moved]), Options(is_lenient=True))
+
+    if isinstance(column, Factor):
+        each = totals(
+            Values(np.arange(float(len(column.levels)))[:, None, None]), len(column.levels)
+        )
+        ends = np.ma.masked_invalid(each).argmin(axis=0), np.ma.masked_invalid(each).argmax(axis=0)
+        labels, series = np.array(column.levels, dtype=object), np.arange(panel.n_series)
+        low, high = ((labels[end], each[end, series]) for end in ends)
+        return Swing(name, (low[0], high[0]), (low[1], high[1]))
+    ahead = np.arange(1, base.horizon.max() + 1)
+    situation = Situation(panel, np.arange(panel.n_series), panel.last[:, None] + ahead)
+    centre = base.settings[name].expected(name, situation)[0].mean(axis=-1)
+    if change is None:
+        # One standard deviation, stopping at the history's ends, where a term may be undefined.
+        history = _history(fit, name)
+        spread = history.std(axis=1, ddof=1).filled(0.0)
+        low, high = history.min(axis=1).filled(np.nan), history.max(axis=1).filled(np.nan)
+        down = np.where(
+            (centre - spread <= 0) & (low >= 0), np.clip(centre - low, 0, spread), spread
+        )
+        amounts = np.stack([-down, spread + 0 * high])
+    else:
+        try:
+            pair = np.array(change, dtype=np.float64)
+            amounts = pair * [-1, 1] if pair.ndim == 0 else pair.reshape(2)
+        except (TypeError, ValueError):
+            raise TslmError(f"changes[{name!r}] is an amount, or a pair as in (-1, 2).") from None
+        amounts = np.broadcast_to(amounts[:, None], (2, panel.n_series))
+    both = totals(Shifted(base.settings[name], Values(amounts[:, :, None])), 2)
+    return Swing(name, (centre + amounts[0], centre + amounts[1]), (both[0], both[1]))
+
+
+def solve(
+    fits: Fits,
+    name: str,
+    target: float,
+    prob: float,
+    given: Mapping[str, Any] | None,
+    h: object,
+    total: bool,
+) -> tuple[Result, np.ndarray]:
+    """Return the rows of a forecast, and for each the value of a predictor that meets a target."""
+    if not isinstance(target, int | float | np.number) or not np.isfinite(target):
+        raise TslmError(f"target must be a number; got {target!r}.")
+    if not isinstance(prob, int | float) or not 0 < prob < 1:
+        raise TslmError(f"prob must be between 0 and 1, as in 0.8; got {prob!r}.")
+    for model, fit in fits.items():
+        if name not in _own_predictors(fit):
+            raise DataError(
+                f"{model} has no predictor {name!r}.{suggest(name, _own_predictors(fit))}"
+            )
+        if isinstance(fit.panel.columns[name], Factor):
+            raise DataError(f"{name!r} is a factor. Compare its levels with scenario_grid().")
+    futures, base = _baseline(fits, {**(given or {}), name: Last()}, h)
+    layout = forecast_models(fits, futures, Options(), quiet=True)
+    layout = combine.total(layout, None, False) if total else layout
+    rows, values = layout.rows, np.empty(layout.n_rows)
+    case = 0 * rows.step if total else rows.step - layout.panel.last[rows.series] - 1
+    for at, fit in enumerate(fits.values()):
+        own = rows.model == at
+        found = _solve_one(fit, futures, base, name, target, prob, total)
+        values[own] = found[case[own], rows.series[own]]
+    missed = int(np.isnan(values).sum())
+    reason = f"No value of {name!r} reaches {target:g} with probability {prob:g}"
+    if missed == len(values):
+        raise TslmError(f"{reason}. Its effect may be too weak or too uncertain, or lagged past h.")
+    if missed:
+        warn(f"{reason} in {counted(missed, 'row')}, shown as NaN.")
+    return layout, values
+
+
+def _solve_one(
+    fit: ModelFit,
+    futures: Futures,
+    base: Assumed,
+    name: str,
+    target: float,
+    prob: float,
+    total: bool,
+) -> np.ndarray:
+    """Solve for every step and series at once, (C, S): case j holds its value to meet step j."""
+    n_cases = 1 if total else int(base.horizon.max())
+    limits.check(n_cases * base.horizon.sum(), limits.FORECAST_ROWS, "trial forecasts", "Lower h=.")
+    shape = (n_cases, fit.panel.n_series)
+
+    def excess(x: np.ndarray) -> np.ndarray:
+        trial = Assumed(base.horizon, base.settings | {name: Values(x[:, :, None])}, n_cases)
+        options = Options(is_lenient=True)
+        result = forecast_models({"": fit}, _numbered(futures, [trial]), options, quiet=True)
+        result = combine.total(result, None, False) if total else result
+        rows, gaps = result.rows, np.full(shape, np.nan)
+        own = total | (rows.step - fit.panel.last[rows.series] - 1 == rows.case)
+        gaps[rows.case[own], rows.series[own]] = result.quantile(np.array([1 - prob]))[0, own]
+        return gaps - target
+
+    history = _history(fit, name)
+    start = np.broadcast_to(history.mean(axis=1).filled(np.nan), shape)
+    spread = history.std(axis=1).filled(0.0)
+    with np.errstate(all="ignore"):
+        return _root(excess, start, np.where(spread > 0, spread, 1.0) / 2)
+
+
+def _root(f: Callable[[np.ndarray], np.ndarray], start: np.ndarray, step: np.ndarray) -> np.ndarray:
+    """Find for each element a root of f near its start, or NaN."""
+    at_start = f(start)
+    a, fa, b, fb = start.copy(), at_start.copy(), start.copy(), at_start.copy()
+    is_open = np.isfinite(at_start) & (at_start != 0)
+    # Walk outwards on both sides, faster and faster, but more slowly where f is undefined.
+    sides = [[start, at_start, sign * step] for sign in (1, -1)]
+    for probe in range(_PROBES):
+        if not is_open.any():
+            break
+        x, fx, stride = sides[probe % 2]
+        trial = x + stride
+        value = f(np.where(is_open, trial, start))
+        crossed = is_open & (value * fx <= 0) & np.isfinite(value)
+        a[crossed], fa[crossed] = x[crossed], fx[crossed]
+        b[crossed], fb[crossed] = trial[crossed], value[crossed]
+        is_open &= ~crossed
+        ok = np.isfinite(value)
+        sides[probe % 2] = [
+            np.where(ok, trial, x),
+            np.where(ok, value, fx),
+            stride * np.where(ok, 1.7, 0.25),
+        ]
+    is_found = ~is_open & np.isfinite(at_start)
+    # The Illinois form of false position, with bisection for step functions such as counts.
+    for attempt in range(_REFINEMENTS):
+        is_busy = (
+            is_found
+            & (np.abs(b - a) > 1e-12 * (np.abs(b) + step))
+            & (np.abs(fb) > 1e-14 * np.abs(at_start))
+        )
+        if not is_busy.any():
+            break
+        x = b - fb * (b - a) / (fb - fa) if attempt < 20 else (a + b) / 2
+        x = np.where(is_busy, x, b)
+        value = f(x)
+        flips = is_busy & (value * fb < 0)
+        a, fa = np.where(flips, b, a), np.where(flips, fb, fa / 2)
+        b, fb = x, value
+    return np.where(is_found, b, np.nan)

@@ -1,0 +1,63 @@
+"""Carry fitted models to other data. The trend keeps its origin."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from tslm.data import Panel, conform
+from tslm.errors import DataError
+from tslm.fitting import ModelFit, fit_model, refit_model, report_problems
+
+Fits = dict[str, ModelFit]
+
+
+def _read(fits: Fits, data: object) -> Panel:
+    old = next(iter(fits.values())).panel
+    names = [n for fit in fits.values() for n in fit.program.columns if n in old.columns]
+    rows = conform(data, old, names, optional=False)
+    if rows.calendar.is_row_order and not old.calendar.is_row_order:
+        raise DataError(f"The data need their time, {old.layout.time_name!r}.")
+    if set(rows.keys) != set(old.keys):
+        # Keys may be left out where they name no more than the one series that was fitted.
+        sources = old.match(rows)
+        if (sources < 0).any():
+            raise DataError(f"The data need the keys {', '.join(map(repr, old.keys))}.")
+        layout = replace(rows.layout, key_names=old.layout.key_names)
+        rows = replace(rows, keys=old.take(sources).keys, layout=layout)
+    return rows
+
+
+def _estimated(fits: Fits, panel: Panel, on_error: str) -> Fits:
+    """Fit again. A model that `best` chose for only some series stays with those."""
+    old = next(iter(fits.values())).panel
+    sources = old.match(panel)
+    result = {}
+    for name, fit in fits.items():
+        keeps = (sources < 0) | fit.covered[sources]
+        result[name] = fit_model(fit.program.plan, panel).covering(keeps)
+    report_problems(result, on_error)
+    return result
+
+
+def refit(fits: Fits, data: object, reestimate: bool, on_error: str) -> Fits:
+    """Apply models to other data, with their old coefficients or with new ones."""
+    old, panel = next(iter(fits.values())).panel, _read(fits, data)
+    sources = old.match(panel)
+    panel = replace(panel, origins=np.where(sources < 0, panel.origins, old.origins[sources]))
+    if reestimate:
+        return _estimated(fits, panel, on_error)
+    if (sources < 0).any():
+        raise DataError(
+            f"No model was fitted to {panel.describe(int(sources.argmin()))}. "
+            "Leave that series out, or pass reestimate=True."
+        )
+    result = {name: refit_model(fit, panel, sources) for name, fit in fits.items()}
+    report_problems(result, on_error, dropped=False)
+    return result
+
+
+def update(fits: Fits, rows: object, on_error: str) -> Fits:
+    """Append rows to the history, and estimate again."""
+    return _estimated(fits, next(iter(fits.values())).panel.appended(_read(fits, rows)), on_error)
