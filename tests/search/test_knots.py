@@ -86,3 +86,11 @@ def test_a_short_series_has_fewer_rows():
 def test_given_knots_are_refused():
     with pytest.raises(TslmError, match="plain trend"):
         find_knots(tslm.datasets.load("us_change"), "Income ~ trend(knots = 1990)")
+
+
+@pytest.mark.parametrize("at", [11, 12])
+def test_a_knot_in_a_repeated_hour_is_written_unambiguously(at):
+    index = pd.date_range("2021-10-30 15:00", periods=30, freq="h", tz="Europe/Berlin")
+    data = pd.DataFrame({"y": np.maximum(np.arange(30) - at, 0.0)}, index=index)
+    formula = find_knots(data, "y ~ trend()", 1)["formula"][1]
+    assert TSLM(formula).fit(data).glance()["sigma2"][0] == 0

@@ -68,7 +68,7 @@ def test_sixteen_subsets_equal_r(us_change):
 def test_best_of_each_size_equals_leaps(wide):
     best = subsets(wide, "Consumption ~ .", min_terms=1).groupby("rank").first()
     assert_allclose(best["deviance"], R["leaps"]["rss"], rtol=1e-9)
-    assert [terms_of(x) for x in best["formula"]] == [set(x) for x in R["leaps"]["terms"]]
+    assert [terms_of(x) for x in best["formula"]] == list(map(set, R["leaps"]["terms"].values()))
 
 
 def test_lags_equal_a_loop_in_r():

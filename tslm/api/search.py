@@ -145,8 +145,8 @@ def stepwise(
     spec = TSLM(formula, weights, env=env)
     panel = read_panel(data, [spec.plan], index=index, key=key, freq=freq, week_label=week_label)
     menu = Menu.of(spec.plan, panel, _texts(keep))
-    active, failures = step_terms(menu, panel, direction, criterion)
-    fits = fit_chosen(menu, panel, active, failures, lambda text: replace(spec, formula=text).plan)
+    active = step_terms(menu, panel, direction, criterion)
+    fits = fit_chosen(menu, panel, active, lambda text: replace(spec, formula=text).plan)
     report_problems(fits, on_error)
     return ModelTable(fits)
 

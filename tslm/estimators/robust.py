@@ -63,6 +63,6 @@ def _tapered(scores: np.ndarray, steps: np.ndarray, lags: np.ndarray, count: int
         rows, earlier = slice(start, start + length), slice(max(start - reach, 0), start + length)
         lag = steps[:, rows, None] - steps[:, None, earlier]
         weights = np.maximum(1 - lag / (lags[:, None, None] + 1), 0.0) * (lag > 0)
-        weights += 0.5 * np.eye(*lag.shape[1:], k=start - earlier.start)
+        weights += 0.5 * np.eye(lag.shape[1], lag.shape[2], k=start - earlier.start)
         parts.append(weights @ scores[:, earlier])
     return np.concatenate(parts, axis=1)

@@ -19,7 +19,7 @@ from tslm.tables.diagnostics import battery_of
 
 # Influence takes as long as the fit, so it is left to `influence()` past this many design values.
 _INFLUENCE_VALUES = 5_000_000
-_FEWEST_ROWS = 12
+_FEWEST_ROWS = 8
 
 
 def findings(fit: ModelFit) -> list[str]:
@@ -53,6 +53,8 @@ def findings(fit: ModelFit) -> list[str]:
 def _autocorrelation(view: View, acf: np.ndarray) -> str:
     worst = int(np.nanargmax(np.abs(acf)))
     seen = f"The residuals are autocorrelated ({acf[worst]:.2f} at lag {worst + 1})"
+    if view.sample.calendar.is_row_order:
+        seen = f"If the rows are in order of time, t{seen[1:]}"
     if not isinstance(view.estimate, LeastSquaresFit):
         return f"{seen}, so the model leaves a pattern unused. Check its intervals with backtest()."
     return (
@@ -63,9 +65,9 @@ def _autocorrelation(view: View, acf: np.ndarray) -> str:
 
 
 def _predictor_terms(view: View) -> list[Term]:
-    """Return the terms that read data other than the response's own past."""
-    response = view.program.response.name
-    return [x for x in view.program.recipe.terms if x.predictors and response not in x.predictors]
+    """Return the terms that read data other than the time and the response's own past."""
+    own = {view.program.response.name, view.sheet.panel.layout.time_name}
+    return [x for x in view.program.recipe.terms if x.predictors and own.isdisjoint(x.predictors)]
 
 
 def _spurious(view: View, fit: LeastSquaresFit, residual_acf: float) -> str:
@@ -120,16 +122,16 @@ def _collinearity(view: View, fit: LeastSquaresFit) -> str:
 def _changing_variance(view: View, battery: Battery) -> str:
     """Compare the residuals' spread in the first and last thirds, by fitted value and by time."""
     used = view.sample.used[0]
-    squares = battery.regression.squares[0, used]
+    sizes = np.sqrt(battery.regression.squares[0, used])
     fitted = (view.sample.y - battery.regression.residuals)[0, used]
-    n, third = len(squares), len(squares) // 3
+    n, third = len(sizes), len(sizes) // 3
     orders = {"time": np.arange(n)}
     if np.ptp(fitted) > 1e-9 * np.abs(fitted).max():
         orders = {"fitted": np.argpartition(fitted, [third, n - third])} | orders
     for by, order in orders.items():
-        low, high = squares[order[:third]].mean(), squares[order[-third:]].mean()
-        is_significant = abs(high - low) > 2.58 * squares.std() * np.sqrt(2 / third)
-        if is_significant and max(high, low) > 1.5**2 * min(high, low):
+        low, high = sizes[order[:third]].mean(), sizes[order[-third:]].mean()
+        is_significant = abs(high - low) > 2.58 * sizes.std() * np.sqrt(2 / third)
+        if is_significant and max(high, low) > 1.5 * min(high, low):
             way = "grows" if high > low else "shrinks"
             where = "over time" if by == "time" else "with the fitted value"
             may_log = by == "fitted" and high > low and not view.sample.is_transformed

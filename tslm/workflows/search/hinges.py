@@ -19,7 +19,7 @@ _EXACT_TIMES, _EXACT_COMBINATIONS, _EXACT_PASSES = 2_000, 50_000_000, 20_000
 _GRID, _MOST_ROUNDS = 150, 30
 # A hinge with under this share of its sum of squares left depends on the other columns.
 _DEPENDENT = 1e-12
-_BATCH_VALUES = 60_000
+_BATCH_VALUES = 200_000
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -108,7 +109,7 @@ def _written(calendar: Calendar, steps: np.ndarray, write: Writer) -> tuple[np.n
     times = calendar.times(distinct).tolist()
     labels = [calendar.label(step) for step in distinct]
     texts = [x if x.isdecimal() else f'"{x}"' for x in labels] if calendar.is_dated else times
-    rows = places.reshape(steps.shape).tolist()
-    knots = np.fromiter((tuple(times[i] for i in row) for row in rows), object, len(rows))
-    formulas = np.array([write([str(texts[i]) for i in row]) for row in rows], dtype=object)
+    rows: Any = places.reshape(steps.shape).tolist()
+    knots = np.fromiter((tuple(times[i] for i in row) for row in rows), np.object_, len(rows))
+    formulas = np.array([write([str(texts[i]) for i in row]) for row in rows], dtype=np.object_)
     return knots, formulas

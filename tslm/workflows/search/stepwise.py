@@ -21,36 +21,34 @@ _BLOCK_VALUES = 1_000_000
 _TIE = 1e-11
 
 
-def step_terms(
-    menu: Menu, panel: Panel, direction: str, criterion: str
-) -> tuple[np.ndarray, dict[int, str]]:
-    """Return which options each series ends with, (S, options), and why some cannot be searched."""
-    failures: dict[int, str] = {}
+def step_terms(menu: Menu, panel: Panel, direction: str, criterion: str) -> np.ndarray:
+    """Return which options each series ends with, (S, options).
+
+    A series that cannot be searched gets them all, so that its fit fails and says why.
+    """
     active = np.ones((panel.n_series, len(menu.options)), dtype=bool)
     if not menu.options:
-        return active, failures
+        return active
     inside = _nesting(menu)
 
     def work() -> Iterator[int]:
         cells = _BLOCK_VALUES // (len(menu.program.recipe.names) + 1)
-        for laid in searchable_blocks(menu.program, panel, cells, menu.n_kept + 1, failures):
-            series, settled = laid.grid.series, 0
-            for state, n_moving in _descend(menu, Judge(laid), inside, direction, criterion):
+        for laid in searchable_blocks(menu.program, panel, cells, menu.n_kept + 1, {}):
+            series, left = laid.grid.series, len(menu.options)
+            for state in _descend(menu, Judge(laid), inside, direction, criterion):
                 active[series] = state
-                yield len(series) - n_moving - settled
-                settled = len(series) - n_moving
+                yield len(series) * (left > 0)
+                left -= 1
+            yield len(series) * max(left, 0)
 
-    for _ in progress(work(), panel.n_series, "Stepping", size=int):
+    # A search rarely takes more steps than there are terms.
+    for _ in progress(work(), active.size, "Stepping", size=int):
         pass
-    return active, failures
+    return active
 
 
 def fit_chosen(
-    menu: Menu,
-    panel: Panel,
-    active: np.ndarray,
-    failures: dict[int, str],
-    plan_of: Callable[[str], Plan],
+    menu: Menu, panel: Panel, active: np.ndarray, plan_of: Callable[[str], Plan]
 ) -> dict[str, ModelFit]:
     """Fit each distinct choice of options to the series that made it, and to no others."""
     choices, choice_of = np.unique(active, axis=0, return_inverse=True)
@@ -62,18 +60,8 @@ def fit_chosen(
     for text, series in progress(zip(formulas, groups, strict=True), len(groups), "Fitting"):
         plan = plan_of(text)
         fit = fit_model(plan, panel.take(series), Program.bind(plan, panel))
-        parts = []
-        for block in fit.blocks:
-            own = series[block.series]
-            failed = {at: failures[s] for at, s in enumerate(own.tolist()) if s in failures}
-            parts.append((replace(block, series=own), failed))
-        whole = ModelFit.assemble(fit.program, panel, parts, fit.warnings)
-        reasons = dict(zip(series[fit.failed].tolist(), fit.reasons, strict=True))
-        reasons |= dict(zip(whole.failed.tolist(), whole.reasons, strict=True))
-        lost = sorted(reasons)
-        fits[plan.text] = replace(
-            whole, failed=np.array(lost, dtype=np.intp), reasons=tuple(reasons[s] for s in lost)
-        )
+        blocks = tuple(replace(block, series=series[block.series]) for block in fit.blocks)
+        fits[plan.text] = replace(fit, panel=panel, blocks=blocks, failed=series[fit.failed])
     return fits
 
 
@@ -89,8 +77,8 @@ def _nesting(menu: Menu) -> np.ndarray:
 
 def _descend(
     menu: Menu, judge: Judge, inside: np.ndarray, direction: str, criterion: str
-) -> Iterator[tuple[np.ndarray, int]]:
-    """Yield the terms that are in, (S, options), after each step, and how many series moved."""
+) -> Iterator[np.ndarray]:
+    """Yield the terms that are in, (S, options), after each step."""
     n_kept, start = menu.kept_columns, judge.start
     start = start.waiting(slice(n_kept, None)).including(start.values[:, :n_kept])
     start = (start if criterion in LEAVE_ONE_OUT else start.compressed()).take(None)
@@ -124,7 +112,7 @@ def _descend(
         best = np.where(is_drop, n_terms - 1 - drops[:, ::-1].argmax(axis=1), adds.argmax(axis=1))
         moves = is_drop | adds.any(axis=1)
         active[series[moves], best[moves]] ^= True
-        yield active, int(moves.sum())
+        yield active
         if not moves.any():
             return
 
