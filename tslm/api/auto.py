@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from tslm.api.specification import Specification
 from tslm.estimators.auto import Automatic
 from tslm.estimators.base import Estimator
+from tslm.formula import parse
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -24,4 +25,8 @@ class AutoTSLM(Specification):
     """
 
     def _estimator(self) -> Estimator:
-        return Automatic()
+        formula = parse(self.formula)
+        response = formula.response_column(dict(self.env or {}))
+        nodes = formula.right.walk() if formula.right else ()
+        # Under a log, the response's own lags would feed back exponentially.
+        return Automatic(any(node.kind == "name" and node.value == response for node in nodes))

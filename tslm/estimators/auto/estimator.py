@@ -15,6 +15,7 @@ from tslm.estimators.auto.outliers import find_outliers
 from tslm.estimators.auto.priors import prior_for
 from tslm.estimators.auto.regression import regress
 from tslm.estimators.auto.scales import RAW, Units
+from tslm.estimators.auto.structure import Structure
 from tslm.estimators.auto.weighing import Window, weigh
 from tslm.estimators.base import Estimator, Fitted, too_few_rows
 from tslm.estimators.inputs import Sample
@@ -26,11 +27,14 @@ _ROUNDS = 5
 class Automatic(Estimator):
     """Regression whose errors have a drifting level, slope and season."""
 
+    is_raw: bool = False  # keeps to the raw scale
+
     has_memory: ClassVar[bool] = True
 
     def fit(self, sample: Sample) -> Fitted:
         prior, used = prior_for(sample.calendar), np.broadcast_to(sample.used, sample.y.shape)
-        units = Units.of(values_of(sample), used, floor_of(sample))
+        may_bend = not (self.is_raw or sample.is_transformed)
+        units = Units.of(values_of(sample), used, floor_of(sample), may_bend)
         history, active = History.of(sample, units), np.arange(len(used))
         member, scale = np.full(len(used), CENTRAL), np.full(len(used), RAW)
         set_aside = np.zeros((len(used), len(prior.lags)), dtype=bool)
@@ -58,7 +62,7 @@ class Automatic(Estimator):
                 break
         outliers = _steps(history, np.arange(len(used)), prior.lags, set_aside)
         window = Window.of(prior, history.without(outliers), regression)
-        estimate = AutomaticFit(
+        structure = Structure(
             prior,
             units,
             regression,
@@ -74,7 +78,7 @@ class Automatic(Estimator):
             for series in np.flatnonzero(window.observed.sum(axis=1) < 2)
         }
         needed = np.where(regression.df >= 1, 1, history.x.shape[2] + 1)
-        return Fitted(estimate, failures | too_few_rows(sample.n, needed))
+        return Fitted(AutomaticFit(structure), failures | too_few_rows(sample.n, needed))
 
 
 def _steps(history: History, series: np.ndarray, lags: np.ndarray, marks: np.ndarray) -> np.ndarray:

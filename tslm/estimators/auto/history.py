@@ -33,7 +33,7 @@ class History:
         steps = np.broadcast_to(sample.steps, shape)
         x = sample.design.dense()[..., int(sample.design.intercept) :]
         origin = np.max(steps, axis=1, where=used, initial=np.iinfo(np.int64).min)
-        is_positive = (u > 0).all(axis=1) & (not sample.is_transformed)
+        is_positive = (u > 0).all(axis=1) & units.may_bend
         x = np.broadcast_to(x, (*shape, x.shape[2]))
         return cls(u, used, steps, x, origin, is_positive, sample.calendar)
 
@@ -85,10 +85,14 @@ def floor_of(sample: Sample) -> np.ndarray:
     """Return the model's value, (S, 1), for a response of 0, unless a series went below that."""
     zero = np.zeros((len(sample.y), 1))
     if sample.is_transformed:
-        to_model = getattr(sample, "to_model", None)
-        if to_model is None:
+        if sample.to_model is None:
             return zero - np.inf
         with np.errstate(all="ignore"):
-            zero = zero + to_model(zero)
+            zeros = np.broadcast_to(sample.to_model(zero), sample.y.shape)
+        # The image of 0 is no floor if it varies with another column.
+        zero = np.min(zeros, axis=1, keepdims=True, where=sample.used, initial=np.inf)
+        is_fixed = ((zeros == zero) | ~sample.used).all(axis=1, keepdims=True)
+        zero = np.where(is_fixed & np.isfinite(zero), zero, np.nan)
     is_above = ((sample.y >= zero) | ~sample.used).all(axis=1, keepdims=True)
-    return np.where(is_above & np.isfinite(zero), zero, -np.inf)
+    # The margin keeps rounding in the back-transformation from crossing 0.
+    return np.where(is_above & ~np.isnan(zero), zero + 1e-14 * np.abs(zero), -np.inf)

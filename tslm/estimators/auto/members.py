@@ -21,7 +21,7 @@ _LATTICES = {
     61: (1, 11, 8, 27, 25, 30, 7, 16, 2, 22, 4, 17, 26, 21, 6, 5, 23, 24),
 }
 _MOST_HARMONICS = 84
-# The special cases: variances of noise, walk, swing, season, and growth over the dense window.
+# The special cases: variances of noise, walk, swing, season, and growth over the window.
 _PLAIN = np.array(
     [
         [1.0, 0.0, 0.0, 0.01, 0.0],  # noise
@@ -94,7 +94,7 @@ def members_of(prior: Prior) -> Members:
     noise, walk, swing, season_size, growth = _PLAIN.T
     share, irregular = expit(draw(prior.walk)), np.exp(draw(prior.irregular))
     slope = joined(np.exp(draw(prior.slope)))
-    lasting_slope = joined(np.exp(draw(prior.growth)), growth / prior.dense**2)
+    lasting_slope = joined(np.exp(draw(prior.growth)), growth / (prior.lags[-1] + 1) ** 2)
     swings = [
         (
             joined(np.exp(draw(prior.swing)), swing),

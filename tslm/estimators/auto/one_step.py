@@ -20,7 +20,7 @@ def one_step(
     period = round(prior.seasons[0].period) if prior.seasons else 1
     # Whole seasons are cut from a gap longer than the filter, to bound the memory.
     jumps = np.diff(steps, axis=1, prepend=steps[:, :1])
-    jumps = np.where(jumps > prior.dense, prior.dense + (jumps - prior.dense) % period, jumps)
+    jumps = np.where(jumps > prior.run, prior.run + (jumps - prior.run) % period, jumps)
     places = jumps.cumsum(axis=1)
     first = np.min(places, axis=1, keepdims=True, where=used, initial=np.iinfo(np.int64).max)
     last = np.max(places, axis=1, keepdims=True, where=used, initial=0)
@@ -30,7 +30,7 @@ def one_step(
         filters = _filters(prior, int(member[series[0]]))
         own = values[series], used[series]
         forwards = _filtered(filters, *own, (places - first)[series])
-        end = np.minimum(last, first + 2 * (prior.dense + period))[series]
+        end = np.minimum(last, first + 2 * (prior.run + period))[series]
         end = np.max(
             places[series], 1, keepdims=True, where=own[1] & (places[series] <= end), initial=0
         )
@@ -41,7 +41,7 @@ def one_step(
 
 def _filters(prior: Prior, member: int) -> np.ndarray:
     """Return the weights, (2, B, B), of earlier values in each step's prediction and its season."""
-    length = prior.dense
+    length = prior.run
     whitener = run_whitener(prior, member, length)[0]
     filters = np.zeros((2, length, length))
     filters[0, 1:] = np.tril(-whitener / np.diagonal(whitener, 1)[:, None])
@@ -54,7 +54,7 @@ def _filters(prior: Prior, member: int) -> np.ndarray:
 def _filtered(
     filters: np.ndarray, values: np.ndarray, used: np.ndarray, places: np.ndarray
 ) -> np.ndarray:
-    """Run the filters along places (S, T), from 0. A missing value is replaced by its prediction."""
+    """Run the filters along places (S, T), from 0. A missing value takes its prediction."""
     length, width = filters.shape[1], int(places.max()) + 1
     series, slot = np.nonzero(used & (places >= 0))
     line = np.full((len(values), width), np.nan)

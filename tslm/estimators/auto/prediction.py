@@ -1,4 +1,4 @@
-"""Carry a window forward: the mixture's location and spread on each scale."""
+"""Carry a window forward: the mixture's location, variance and covariance on each scale."""
 
 from __future__ import annotations
 
@@ -30,35 +30,58 @@ class Predictor:
     def moments(self) -> tuple[np.ndarray, np.ndarray]:
         """Return the mean and variance, each (S, R, H), of what predictors and waves leave."""
         mean, variance = np.empty((2, *self.window.rest.shape[:2], self.n_steps))
-        memory = self.prior.variance_memory
-        say, count = self.window.fading(memory), self.window.count(memory)
-        for series, which, slab, gains, chunks in self._passes(PARTS):
-            distances = self.first[series[0]] + np.arange(self.n_steps)[slab]
-            whole = 2 * members_of(self.prior).variogram(which, distances)
-            left = whole[:, None] - np.cumsum(gains**2, axis=1)
-            for chunk in chunks:
-                at, n = series[chunk.series], chunk.inside.shape[1]
-                weights = self.weights.members[at][..., which]
-                means = _forecasts(chunk, gains)
-                centre = (weights[:, :, None] @ means)[:, :, 0]
-                between = (weights[:, :, None] @ (means - centre[:, :, None]) ** 2)[:, :, 0]
-                squares = np.square(chunk.errors, out=chunk.errors).reshape(-1, n) @ say[:n]
-                sizes = squares.reshape(chunk.errors.shape[:3]).transpose(1, 2, 0)
-                unit = left[:, (chunk.inside.sum(axis=1) - 1).clip(0)]
-                unit += ((chunk.basis @ gains[:, None, :n]) ** 2).sum(axis=2)
-                within = (weights * sizes) @ unit.swapaxes(0, 1).clip(0) / count[at, None, None]
-                mean[at, :, slab] = centre
-                variance[at, :, slab] = within + _DISAGREEMENT * between
+        for series, which, whiteners in self._groups():
+            for slots in self._slabs(len(which)):
+                distances = self.first[series[0]] + slots
+                gains = self._gains(whiteners, which, distances)
+                whole = 2 * members_of(self.prior).variogram(which, distances)
+                left = whole[:, None] - np.cumsum(gains**2, axis=1)
+                for at, weights, chunk in self._chunks(series, which, whiteners):
+                    means = _forecasts(chunk, gains)
+                    centre = _weighted(weights, means)
+                    between = _weighted(weights, (means - centre[:, :, None]) ** 2)
+                    unit = left[:, (chunk.inside.sum(axis=1) - 1).clip(0)]
+                    unit += (_unseen(chunk, gains) ** 2).sum(axis=2)
+                    within = (weights * self._sizes(at, chunk)) @ unit.swapaxes(0, 1).clip(0)
+                    mean[at, :, slots[0] : slots[-1] + 1] = centre
+                    variance[at, :, slots[0] : slots[-1] + 1] = within + _DISAGREEMENT * between
         return mean + self.window.rest[..., :1], variance
+
+    def covariances(self, slots: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yield some series, and the covariance (s, h, h) of some slots on their best scales."""
+        members, best = members_of(self.prior), self.weights.best_scale
+        for series, which, whiteners in self._groups():
+            distances = self.first[series[0]] + slots
+            gains = self._gains(whiteners, which, distances)
+            times = np.concatenate([[0], distances])
+            lags, pairs = np.unique(np.abs(times[:, None] - times), return_inverse=True)
+            variograms = members.variogram(which, lags)
+            for at, weights, chunk in self._chunks(series, which, whiteners):
+                pick, n = (np.arange(len(at)), best[at]), chunk.inside.shape[1]
+                shares, means = weights[pick], _forecasts(chunk, gains)[pick]
+                sizes = shares * self._sizes(at, chunk)[pick]
+                gamma = (sizes @ variograms)[:, pairs.reshape(len(times), -1)]
+                covariance = gamma[:, 1:, :1] + gamma[:, :1, 1:] - gamma[:, 1:, 1:]
+                # Room for the rounding of the subtraction below.
+                np.einsum("sjj->sj", covariance)[...] *= 1 + 1e-13 * len(slots)
+                unseen = _unseen(chunk, gains)
+                for member in np.flatnonzero(sizes.any(axis=0)):
+                    some = np.flatnonzero(sizes[:, member])
+                    seen = gains[member, :n] * chunk.inside[some, :, None]
+                    learnt = _products(seen) - _products(unseen[member, some])
+                    covariance[some] -= sizes[some, member, None, None] * learnt
+                spread = (means - shares[:, None] @ means) * np.sqrt(shares)[..., None]
+                yield at, covariance + _DISAGREEMENT * _products(spread)
 
     def part(self, name: str) -> np.ndarray:
         """Return the season's value, or the slope's sum since the last value; (S, R, H)."""
         values = np.empty((*self.window.rest.shape[:2], self.n_steps))
-        for series, which, slab, gains, chunks in self._passes((name,)):
-            for chunk in chunks:
-                at = series[chunk.series]
-                weights = self.weights.members[at][..., which]
-                values[at, :, slab] = (weights[:, :, None] @ _forecasts(chunk, gains))[:, :, 0]
+        for series, which, whiteners in self._groups():
+            for slots in self._slabs(len(which)):
+                gains = self._gains(whiteners, which, self.first[series[0]] + slots, (name,))
+                for at, weights, chunk in self._chunks(series, which, whiteners):
+                    forecasts = _forecasts(chunk, gains)
+                    values[at, :, slots[0] : slots[-1] + 1] = _weighted(weights, forecasts)
         return values
 
     def echo(self) -> np.ndarray:
@@ -69,42 +92,59 @@ class Predictor:
         """
         x, member = self.window.x.swapaxes(1, 2), self.weights.best_member
         values = np.zeros((*x.shape[:2], self.n_steps))
-        for series in groups_of(member + self.first * (member.max() + 1)) if x.size else []:
+        for series in groups_of(member + self.first * (member.max() + 1)):
             which = member[series[:1]]
             whitener = window_whiteners(self.prior)[which[0], None]
-            for slab, gains in self._gains(whitener, which, self.first[series[0]], PARTS):
+            for slots in self._slabs(1):
+                gains = self._gains(whitener, which, self.first[series[0]] + slots)
                 for chunk in whiten(whitener, x[series], self.window.observed[series]):
-                    values[series[chunk.series], :, slab] = _forecasts(chunk, gains)[:, :, 0]
+                    forecasts = _forecasts(chunk, gains)[:, :, 0]
+                    values[series[chunk.series], :, slots[0] : slots[-1] + 1] = forecasts
         return (values + x[..., :1]).swapaxes(1, 2)
 
-    def _passes(
-        self, parts: tuple[str, ...]
-    ) -> Iterator[tuple[np.ndarray, np.ndarray, slice, np.ndarray, Iterator[Whitened]]]:
-        """Yield series that start alike, the members they need, and each slab of the horizon."""
+    def _groups(self) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        """Yield series that start alike, the members that they need, and those ones' whiteners."""
         everyone = window_whiteners(self.prior)
         for series in groups_of(self.first):
             which = np.flatnonzero(self.weights.members[series].any(axis=(0, 1)))
             # Copying the matrices pays only if it leaves out many.
             if len(which) > len(everyone) / 2:
-                which = np.arange(len(everyone))
-            whiteners = everyone if len(which) == len(everyone) else everyone[which]
-            rest, observed = self.window.rest[series], self.window.observed[series]
-            for slab, gains in self._gains(whiteners, which, self.first[series[0]], parts):
-                yield series, which, slab, gains, whiten(whiteners, rest, observed)
+                yield series, np.arange(len(everyone)), everyone
+            else:
+                yield series, which, everyone[which]
+
+    def _slabs(self, n_members: int) -> list[np.ndarray]:
+        length = max(1, _SLAB_VALUES // (n_members * self.window.observed.shape[1]))
+        return np.array_split(np.arange(self.n_steps), -(-self.n_steps // length))
+
+    def _chunks(
+        self, series: np.ndarray, which: np.ndarray, whiteners: np.ndarray
+    ) -> Iterator[tuple[np.ndarray, np.ndarray, Whitened]]:
+        """Yield some of the series, their members' weights (s, R, G), and their errors."""
+        for chunk in whiten(whiteners, self.window.rest[series], self.window.observed[series]):
+            at = series[chunk.series]
+            yield at, self.weights.members[at][..., which], chunk
 
     def _gains(
-        self, whiteners: np.ndarray, which: np.ndarray, first: int, parts: tuple[str, ...]
-    ) -> Iterator[tuple[slice, np.ndarray]]:
-        """Yield the covariance, (G, N - 1, h), of the window's errors with slabs of the future."""
+        self,
+        whiteners: np.ndarray,
+        which: np.ndarray,
+        distances: np.ndarray,
+        parts: tuple[str, ...] = PARTS,
+    ) -> np.ndarray:
+        """Return the covariance, (G, N - 1, h), of the window's errors with some future steps."""
         width = self.window.observed.shape[1]
         lags, members = self.prior.lags[:width, None], members_of(self.prior)
         # A season has a value of its own; the other parts are measured from the last step.
         start = members.variogram(which, lags, () if parts == ("season",) else parts)
-        length = max(1, _SLAB_VALUES // (len(which) * width))
-        for at in range(0, self.n_steps, length):
-            distances = first + np.arange(at, min(at + length, self.n_steps))
-            covariance = start - members.variogram(which, lags + distances, parts)
-            yield slice(at, at + length), whiteners[:, : width - 1, :width] @ covariance
+        covariance = start - members.variogram(which, lags + distances, parts)
+        return whiteners[:, : width - 1, :width] @ covariance
+
+    def _sizes(self, at: np.ndarray, chunk: Whitened) -> np.ndarray:
+        """Return each member's error variance, (s, R, G), in which recent errors count more."""
+        say = self.window.fading(self.prior.variance_memory)
+        count = (self.window.observed[at, 1:] @ say).clip(1e-3)
+        return chunk.squares(say).transpose(1, 2, 0) / count[:, None, None]
 
 
 def _forecasts(chunk: Whitened, gains: np.ndarray) -> np.ndarray:
@@ -112,3 +152,16 @@ def _forecasts(chunk: Whitened, gains: np.ndarray) -> np.ndarray:
     *shape, n = chunk.errors.shape
     forecasts = chunk.errors.reshape(shape[0], -1, n) @ gains[:, :n]
     return forecasts.reshape(*shape, -1).transpose(1, 2, 0, 3)
+
+
+def _unseen(chunk: Whitened, gains: np.ndarray) -> np.ndarray:
+    """Return the gains, (G, s, q, h), that are lost to the gaps."""
+    return chunk.basis @ gains[:, None, : chunk.inside.shape[1]]
+
+
+def _weighted(weights: np.ndarray, values: np.ndarray) -> np.ndarray:
+    return (weights[:, :, None] @ values)[:, :, 0]
+
+
+def _products(rows: np.ndarray) -> np.ndarray:
+    return rows.swapaxes(-1, -2) @ rows

@@ -18,6 +18,7 @@ Belief = tuple[float, float]
 ABSENT: Belief = (-math.inf, 0.0)
 # Rows more than this many steps before a series' last value are not used.
 LONGEST_REACH = 250_000
+_LONG_RUN = 384
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,9 @@ class Prior:
     memory: float  # and an observation's say fades by 1 / e over this many
     variance_memory: float
     sharpness: float = 1.2  # the power of the likelihood, for 20 observations
-    scale_preference: tuple[float, ...] = (0.0, 0.1, 0.0)  # log weights of raw, root and log
+    scale_sharpness: float = 0.5  # the further power of the evidence when scales are compared
+    scale_preference: tuple[float, ...] = (0.0, 0.4, 0.0)  # log weights of raw, root and log
+    width: float = 0.93  # heavy tails widen a bell of unit spread; this gives part of that back
     irregular: Belief = (0.0, 0.0)
     long_swing: Belief = ABSENT
     long_persistence: Belief = (0.0, 0.0)
@@ -65,6 +68,11 @@ class Prior:
     sparse: tuple[int, int] = (0, 1)  # the count and spacing of the window's older steps
     stride: int = 1  # predictors are fitted to interleaved runs of steps this far apart
     n_members: int = 127
+
+    @property
+    def run(self) -> int:
+        """How many evenly spaced steps are whitened at once, for coefficients and fitted values."""
+        return _LONG_RUN if self.cycles else self.dense
 
     @property
     def lags(self) -> np.ndarray:
@@ -80,12 +88,14 @@ _YEARLY = Prior(
     swing_persistence=(0.1, 1.1),
     slope=(-1.7, 3.0),
     slope_persistence=(0.4, 1.1),
-    growth=(-1.1, 2.0),
+    growth=(-1.1, 1.6),
     dense=64,
     memory=28,
     variance_memory=20,
     sharpness=0.55,
-    scale_preference=(-0.1, 0.5, -0.4),
+    scale_sharpness=0.3,
+    width=0.88,
+    scale_preference=(0.0, 0.9, -0.6),
 )
 _QUARTERLY = Prior(
     walk=(0.2, 2.7),
@@ -97,7 +107,7 @@ _QUARTERLY = Prior(
     dense=96,
     memory=75,
     variance_memory=35,
-    seasons=(Season("year", 4, (1.8, 3.6), (1.0, 0.7), (-1.45, 1.15), (2.9, 0.8)),),
+    seasons=(Season("year", 4, (1.8, 3.6), (1.0, 0.7), (-1.45, 1.15), (3.3, 1.0)),),
 )
 _MONTHLY = Prior(
     walk=(-1.0, 3.2),
@@ -109,7 +119,8 @@ _MONTHLY = Prior(
     dense=168,
     memory=130,
     variance_memory=40,
-    seasons=(Season("year", 12, (1.0, 3.0), (1.0, 0.65), (-1.2, 1.3), (3.8, 0.8)),),
+    width=0.86,
+    seasons=(Season("year", 12, (1.0, 3.0), (1.0, 0.65), (-1.2, 1.3), (4.3, 1.0)),),
 )
 _WEEKLY = Prior(
     walk=(-2.5, 3.2),
@@ -121,7 +132,7 @@ _WEEKLY = Prior(
     dense=264,
     memory=400,
     variance_memory=100,
-    seasons=(Season("year", 52, (0.5, 2.8), (1.5, 1.0), (-2.0, 1.3), (5.3, 0.8)),),
+    seasons=(Season("year", 52, (0.5, 2.8), (1.5, 1.0), (-2.0, 1.3), (5.7, 1.0)),),
 )
 _DAILY = Prior(
     walk=(-3.0, 3.5),
@@ -150,6 +161,7 @@ _UNDATED = replace(
     memory=130,
     variance_memory=40,
     sharpness=1.0,
+    width=0.9,
 )
 
 
@@ -194,7 +206,7 @@ def _coprime(least: float, period: float) -> int:
 
 def _within_days(day: float, week: float, year: float) -> Prior:
     """Return the beliefs for steps shorter than a day. Variances are relative to the swings'."""
-    steps, dense, n_sparse = math.log(day), 336, 112
+    steps, dense, n_sparse = math.log(day), 64, 384
     seasons = (
         Season("day", day, (0.0, 2.0), (2.0, 0.8), (-1.0, 1.0), (steps + 1.3, 1.0)),
         Season("week", week, (-2.0, 2.0), (1.0, 0.5), (-1.5, 1.0), (steps + 3.5, 0.7)),
@@ -217,7 +229,9 @@ def _within_days(day: float, week: float, year: float) -> Prior:
         growth=(-2.0 * steps - 9.0, 3.0),
         dense=dense,
         sparse=(n_sparse, _coprime((reach - dense) / n_sparse, week)),
-        stride=_coprime(min(day / 12, LONGEST_REACH / dense / 4), week),
+        stride=_coprime(min(day / 12, LONGEST_REACH / _LONG_RUN / 4), week),
+        sharpness=0.7,
+        width=0.97,
         memory=2_000,
         variance_memory=1_000,
         seasons=tuple(season for season in seasons if season.period >= 2),

@@ -19,7 +19,6 @@ from tslm.estimators.auto.whitening import groups_of, whiten
 from tslm.linalg.factor import diagonal, invert_gram
 
 _CHUNK_VALUES = 2_000_000
-_RUN_WITH_CYCLES = 384
 _SHRINKING_ROUNDS = 8
 _R = len(NAMES)
 
@@ -70,7 +69,7 @@ def regress(prior: Prior, history: History, member: np.ndarray, scale: np.ndarra
             gram,
             cross[chosen[0], :, chosen[1]],
             squares[chosen],
-            rows / prior.stride,
+            rows,
             is_free,
             bands,
         )
@@ -87,7 +86,7 @@ def regress(prior: Prior, history: History, member: np.ndarray, scale: np.ndarra
 
 def _products(prior: Prior, history: History, member: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the whitened cross products of responses, predictors and waves, and their rows."""
-    length = _RUN_WITH_CYCLES if prior.cycles else prior.dense
+    length = prior.run
     owner, slots = _runs(history, length, prior.stride)
     z, width = history.z, _R + history.x.shape[2] + len(wave_bands(prior)[0])
     products = np.zeros((len(member), width, width))

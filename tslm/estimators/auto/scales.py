@@ -34,15 +34,16 @@ class Units:
     unit: np.ndarray
     shift: np.ndarray  # lifts a series that has zeros, so that it has a log
     floor: np.ndarray  # the least y that may be forecast, or minus infinity
+    may_bend: bool = True  # whether the root and the log are candidates
 
     @classmethod
-    def of(cls, y: np.ndarray, used: np.ndarray, floor: np.ndarray) -> Units:
+    def of(cls, y: np.ndarray, used: np.ndarray, floor: np.ndarray, may_bend: bool) -> Units:
         """Choose units for values (S, T), which are zero where not used."""
         size = np.abs(y).sum(axis=1, keepdims=True) / used.sum(axis=1, keepdims=True).clip(1)
         least = np.min(y, axis=1, keepdims=True, where=used, initial=np.inf)
         step = np.min(y, axis=1, keepdims=True, where=y > 0, initial=np.inf)
         shift = np.where((least == 0) & (size > 0), np.maximum(step / 2, size / 4), 0.0)
-        return cls(np.where(size > 0, size + shift, 1.0), shift, floor)
+        return cls(np.where(size > 0, size + shift, 1.0), shift, floor, may_bend)
 
     def relative(self, y: np.ndarray) -> np.ndarray:
         """Carry values (..., S, T) from y to u."""

@@ -17,8 +17,6 @@ from tslm.estimators.auto.regression import Regression
 from tslm.estimators.auto.scales import POWERS, RAW
 from tslm.estimators.auto.whitening import whiten
 
-# The further power of the evidence when scales are compared.
-_SCALE_SHARPNESS = 0.3
 _LEAST_MEMBER, _LEAST_SCALE = 2e-4, 5e-3
 # Relative errors with a variance under this are rounding.
 _EXACT = 1e-26
@@ -89,17 +87,15 @@ def weigh(prior: Prior, window: Window, is_positive: np.ndarray) -> Weights:
     log_lik = np.empty((len(count), len(POWERS), len(whiteners)))
     for chunk in whiten(whiteners, window.rest, window.observed):
         n, some = chunk.inside.shape[1], count[chunk.series, None]
-        squares = np.square(chunk.errors, out=chunk.errors).reshape(-1, n) @ say[:n]
-        variance = squares.reshape(chunk.errors.shape[:3]) / some
         log_det = log_variances[:, :n] @ (chunk.inside * say[:n]).T
         log_det += (chunk.gap_log_det * say[chunk.gaps - 1 + (chunk.gaps < 0)]).sum(axis=2)
-        misfit = some * np.log(variance + _EXACT) + log_det[..., None]
+        misfit = some * np.log(chunk.squares(say) / some + _EXACT) + log_det[..., None]
         log_lik[chunk.series] = -misfit.transpose(1, 2, 0) / 2
     log_u = np.log(np.where(is_positive[:, None], window.u[:, 1:], 1.0)) @ say
     log_lik += (log_u[:, None] * (POWERS - 1))[..., None]
     power = np.minimum(prior.sharpness * np.sqrt(20 / count), 1.5)
     members, evidence = _normalised(log_lik * power[:, None, None], _LEAST_MEMBER)
-    scales, _ = _normalised(_SCALE_SHARPNESS * evidence + prior.scale_preference, _LEAST_SCALE)
+    scales, _ = _normalised(prior.scale_sharpness * evidence + prior.scale_preference, _LEAST_SCALE)
     return Weights(scales, members).restricted(is_positive)
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-_CHUNK_VALUES = 1_000_000
+_CHUNK_VALUES = 1_500_000
 _LENGTH_STEP = 8
 
 
@@ -24,6 +24,11 @@ class Whitened:
     gaps: np.ndarray  # (s, q): the missing lags' positions, padded with -1
     basis: np.ndarray  # (G, s, q, n): orthonormal rows that were projected out
     gap_log_det: np.ndarray  # (G, s, q): what each gap adds to the log determinant
+
+    def squares(self, say: np.ndarray) -> np.ndarray:
+        """Return the weighted sums of squared errors, (G, s, R)."""
+        n = self.inside.shape[1]
+        return (np.square(self.errors).reshape(-1, n) @ say[:n]).reshape(self.errors.shape[:3])
 
 
 def lengths_of(observed: np.ndarray) -> np.ndarray:
