@@ -260,7 +260,7 @@ class TestLaterFrames:
             ({"t": ["2020-05", "2020-05"]}, "Add the key 'k'"),
             ({"date": ["2020-05"]}, "Rename it to 't'"),
             ({"K ": ["a"]}, "key is 'k'"),
-            ({"y": ["high"]}, "'y' held numbers"),
+            ({"y": ["about 0.5", "-0.5"]}, "'y' held numbers.*'about 0.5'"),
         ],
     )
     def test_what_does_not_suit_the_fit_is_refused(self, columns, message):

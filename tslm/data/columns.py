@@ -45,7 +45,7 @@ def read_like(column: Column, name: str, like: Floats | Factor) -> Floats | Fact
     values = read_column(column, name)
     if not isinstance(values, Factor):
         return values
-    text = next((level for level in values.levels if isinstance(level, str)), None)
+    text = _telling_text(values)
     if text is not None:
         raise DataError(f"{name!r} held numbers when the model was fitted, but now holds {text!r}.")
     return as_numbers(values)
@@ -129,13 +129,18 @@ def _refuse_misread_text(factor: Factor, name: str) -> None:
     if not is_digits and looks_like_time(np.array(sample, dtype=object)):
         raise _date_error(name, f"dates as text, such as {sample[0]!r}")
     if 2 * sum(is_number) > len(sample):
-        texts = [level for level in factor.levels if isinstance(level, str)]
-        odd = next((text for text in texts if not re.fullmatch(r"-?\d*\.?\d+", text)), None)
         raise DataError(
-            f"{name!r} holds numbers as text, such as {odd or (texts or sample)[0]!r}. Convert it "
+            f"{name!r} holds numbers as text, such as {_telling_text(factor)!r}. Convert it "
             "with pd.to_numeric, or read the file with thousands=, decimal= or na_values=. "
             f"If the values are labels, write C({name})."
         )
+
+
+def _telling_text(factor: Factor) -> str | None:
+    """Return a text level to quote in an error, preferably one that is not a plain number."""
+    texts = [level for level in factor.levels if isinstance(level, str)]
+    odd = (text for text in texts if not re.fullmatch(r"-?\d*\.?\d+", text))
+    return next(odd, texts[0] if texts else None)
 
 
 def joined(first: Floats | Factor, second: Floats | Factor) -> Floats | Factor:
