@@ -7,6 +7,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import pandas as pd
 
+# The quickest of the settings that lin_reg offers.
+POLARS_FASTEST = {"add_bias": True, "solver": "choleskey", "null_policy": "ignore"}
+
 
 def monthly_panel(
     series: int = 20_000,
@@ -57,8 +60,9 @@ def polars_fit(frame: pd.DataFrame, predictors: Sequence[str] = ()) -> Callable[
     except ImportError:
         return None
     table = pl.from_pandas(frame)
-    month = pl.col("date").dt.month()
+    month = pl.col("month")
     calendar = {"trend": ((pl.col("date").dt.year() - 2010) * 12 + month).cast(pl.Float64)}
     calendar |= {f"m{number}": (month == number).cast(pl.Float64) for number in range(2, 13)}
-    fit = pds.lin_reg(*calendar, *predictors, target="y", add_bias=True)
-    return lambda: table.lazy().with_columns(**calendar).group_by("id").agg(fit).collect()
+    fit = pds.lin_reg(*calendar, *predictors, target="y", **POLARS_FASTEST)
+    query = table.lazy().with_columns(month=pl.col("date").dt.month()).with_columns(**calendar)
+    return query.group_by("id").agg(fit).collect

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 import tslm
-from benchmarks.panels import monthly_panel
+from benchmarks.panels import POLARS_FASTEST, monthly_panel
 
 ROWS = 1_000_000
 # Periods in hours, with their harmonics; the weekly set stops short of the daily one's first.
@@ -47,7 +47,7 @@ def long_series(bench):
         angles = [pl.col("t") * angle for angle in FREQUENCIES]
         waves = [wave for angle in angles for wave in (angle.sin(), angle.cos())]
         columns = {f"c{at}": column for at, column in enumerate([pl.col("x") ** 2, *waves])}
-        fit = pds.lin_reg("t", "x", *columns, target="y", add_bias=True)
+        fit = pds.lin_reg("t", "x", *columns, target="y", **POLARS_FASTEST)
         return pl.LazyFrame({"t": t, "x": x, "y": y}).with_columns(**columns).select(fit).collect()
 
     assert len(ours().tidy()) == COLUMNS

@@ -140,6 +140,7 @@ def test_plots(command):
         (["shops.csv", "Sales"], "--key 'Shop'"),
         ([str(ROOT / "datasets/csv/guinea_rice.csv"), "Production ~ trend()"], "--index 'Year'"),
         (["shops.csv", "Sales", "--out", "shops.csv"], "would replace an input"),
+        ([US_CHANGE, "Income", "--date-format", "%Q"], "cannot be used"),
         (["shops.csv", "Sales", "--out", "plan.doc"], "must end in"),
         ([US_CHANGE, "Income", "--h", "0"], "at least 1"),
         ([US_CHANGE, "Income", "--level", "150"], "level"),
@@ -162,6 +163,15 @@ def test_a_column_without_effect_is_named(capsys):
     plans = write("s.csv", "Scenario,Income,Savngs\nup,1,0\n")
     assert main(["forecast", US_CHANGE, "Consumption ~ Income", "--scenarios", plans]) == 0
     assert "tslm: warning: The scenarios' column 'Savngs'" in capsys.readouterr().err
+
+
+def test_dates_that_read_two_ways(table, capsys):
+    write("days.csv", "Date,y\n01/01/2020,1\n01/02/2020,2\n01/03/2020,4\n")
+    arguments = ["forecast", "days.csv", "y", "--h", "1"]
+    assert main(arguments) == 2
+    assert "--date-format" in capsys.readouterr().err
+    assert list(table(*arguments, "--date-format", "%d/%m/%Y")["Date"]) == ["2020-04-01"]
+    assert list(table(*arguments, "--date-format", "%m/%d/%Y")["Date"]) == ["2020-01-04"]
 
 
 def test_parquet_keeps_its_index(table):

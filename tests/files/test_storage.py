@@ -92,6 +92,9 @@ def test_a_class_that_has_moved_is_still_found(path):
     assert type(load_object(path)) is Node
 
 
+AS_A_KEY = b'{"dict":[[{"object":0},1]]}'
+
+
 def npy(shape, dtype="<f8"):
     stream = io.BytesIO()
     header = {"descr": dtype, "fortran_order": False, "shape": shape}
@@ -106,6 +109,7 @@ def npy(shape, dtype="<f8"):
         ("tslm.json", lambda old: old.replace(b'"tslm"', b'"other"'), "not a file saved by"),
         ("tslm.json", lambda old: old.replace(b"formula.tree.Node", b"os.system"), "unknown class"),
         ("tslm.json", lambda old: old.replace(b"tree.Node", b"tree.Any"), "unknown class"),
+        ("tslm.json", lambda old: old.replace(b'{"object":1}', AS_A_KEY), "as a key"),
         ("tslm.json", lambda old: b"[" * 100_000, "damaged"),
         ("arrays/0.npy", lambda old: npy((10**12,)), "not of the size"),
         ("arrays/0.npy", lambda old: npy((6,), "|O"), "has the type object"),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from argparse import Namespace
 from typing import Any
 
@@ -23,10 +24,17 @@ def read_data(options: Namespace) -> tuple[pd.DataFrame, dict[str, Any]]:
     keys = given if set(given) <= {*data.columns, *data.index.names} else split
     index = options.index
     if data.index.nlevels > 1 and not keys:
-        keys = [name for name in data.index.names[:-1] if name != index]
+        keys = [name for name in data.index.names[:-1] if name not in (index, None)]
+    if index is None and options.date_format:
+        parsed = {name: _parsed(data[name], options.date_format) for name in data}
+        index = next((name for name in data if parsed[name].notna().mean() > 0.5), None)
+        if index is None:
+            raise DataError(f"No column has dates like --date-format {options.date_format}.")
     if index is None and isinstance(data.index, pd.RangeIndex) and data.index.name is None:
         dated = [name for name in data if name not in keys and looks_like_time(data[name])]
         index = dated[0] if len(dated) == 1 else None
+    if options.date_format and index in data:
+        data[index] = _dates(data[index], options.date_format, options.file)
     roles = {"index": index, "key": keys or None}
     return data, roles | {"freq": options.freq, "week_label": options.week_label}
 
@@ -43,6 +51,9 @@ def read_scenarios(options: Namespace, data: pd.DataFrame, roles: dict[str, Any]
         table = table.reset_index()
     known = [name for name in [*data.index.names, *data.columns] if name is not None]
     table = _with_known_names(table, known)
+    if options.date_format and roles["index"] in table:
+        times = table[roles["index"]]
+        table[roles["index"]] = _dates(times, options.date_format, options.scenarios)
     column = _scenario_column(table, known, options.scenarios)
     for name in table:
         if name not in (*known, column):
@@ -56,6 +67,25 @@ def read_scenarios(options: Namespace, data: pd.DataFrame, roles: dict[str, Any]
             f"has no {column!r}. Write the scenario's name on each of its rows."
         )
     return tslm.scenarios(table, names_to=column)
+
+
+def _parsed(column: pd.Series, date_format: str) -> pd.Series:
+    if column.dtype.kind == "M":
+        return column
+    try:
+        return pd.to_datetime(column.astype(str), format=date_format, errors="coerce")
+    except (ValueError, re.error) as error:
+        raise TslmError(f"--date-format {date_format} cannot be used: {error}") from error
+
+
+def _dates(column: pd.Series, date_format: str, path: str) -> pd.Series:
+    dates = _parsed(column, date_format)
+    if (unread := column[dates.isna() & column.notna()]).size:
+        raise DataError(
+            f"In {path}, {column.name!r} holds {str(unread.iloc[0])!r}, which does not match "
+            f"--date-format {date_format}."
+        )
+    return dates
 
 
 def _spellings(name: str) -> list[str]:

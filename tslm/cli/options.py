@@ -34,6 +34,13 @@ FILE_OPTIONS: dict[str, dict[str, Any]] = {
 }
 _ARGUMENTS = "|".join([*FILE_OPTIONS, "index|key|freq|week_label|h|init|step|window|family"])
 _KEYWORD = re.compile(rf"(?<![\w(-])({_ARGUMENTS})=(\[[^\]]*\]|[\w'\"]|)")
+_PHRASES = {
+    "index=False": "--no-index",
+    r"\((index|key|freq)=\)": r"(--\1)",
+    r"\bnew_data\b=?": "--scenarios",
+    r"convert them with pd\.to_datetime\(.*?\)": "pass --date-format, such as %d/%m/%Y",
+    r"Convert it with pd\.to_numeric.*?na_values=\.": "Correct it in the file.",
+}
 _EXAMPLES = """\
 examples:
   tslm report sales.csv "Sales ~ trend() + season()"
@@ -52,8 +59,9 @@ def as_flags(message: str, file_prefix: str = "") -> str:
         prefix = file_prefix if name in FILE_OPTIONS else ""
         return f"--{prefix}{name.replace('_', '-')} {value}".rstrip()
 
-    reworded = _KEYWORD.sub(flag, message.replace("index=False", "--no-index"))
-    return re.sub(r"\((index|key|freq)=\)", r"(--\1)", reworded).replace("new_data", "--scenarios")
+    for pattern, replacement in _PHRASES.items():
+        message = re.sub(pattern, replacement, message)
+    return _KEYWORD.sub(flag, message)
 
 
 class _ShowVersion(argparse.Action):
@@ -106,6 +114,7 @@ def _add_shared(parser: argparse.ArgumentParser) -> None:
     data.add_argument(
         "--key", metavar="COLUMN", nargs="+", action="extend", help="what tells series apart"
     )
+    data.add_argument("--date-format", metavar="FORMAT", help="of text dates, such as %%d/%%m/%%Y")
     data.add_argument("--freq", help="the frequency, such as M or B (default: from the times)")
     data.add_argument("--week-label", choices=["start", "end"], help="what a date is to its week")
     model = parser.add_argument_group("model")

@@ -50,14 +50,16 @@ class Encoder:
             return value
         if kind is float:
             return value if math.isfinite(value) else {"float": repr(value)}
-        if kind is tuple:
+        if kind in (tuple, range):
             return [self.encode(item) for item in value]
         if kind in (list, frozenset):
             return {kind.__name__: [self.encode(item) for item in value]}
-        if kind in (slice, range):
-            return {kind.__name__: self.encode((value.start, value.stop, value.step))}
+        if kind is slice:
+            return {"slice": self.encode((value.start, value.stop, value.step))}
         if isinstance(value, Mapping):
-            pairs = [[self.encode(key), self._entry(key, item)] for key, item in value.items()]
+            pairs = [
+                [self.encode(_key(key)), self._entry(key, item)] for key, item in value.items()
+            ]
             return {"mapping" if kind is MappingProxyType else "dict": pairs}
         if isinstance(value, np.ndarray) or _is_instance_of_dataclass(value):
             if id(value) not in self._seen:
@@ -173,6 +175,17 @@ def _distribution(name: str) -> Any:
     return family if isinstance(family, stats.rv_continuous | stats.rv_discrete) else None
 
 
+def _key(value: Any) -> Any:
+    """Refuse a dataclass as a key: hashing one whose parts are shared can take forever."""
+    if _is_instance_of_dataclass(value):
+        raise TslmError(f"A saved file cannot hold a {type(value).__name__} as a key.")
+    return tuple(map(_key, value)) if isinstance(value, tuple) else value
+
+
+def _dict(pairs: tuple[tuple[Any, Any], ...]) -> dict[Any, Any]:
+    return {_key(key): value for key, value in pairs}
+
+
 def _labels(shape: tuple[int, ...], items: tuple[object, ...]) -> np.ndarray:
     return np.fromiter(items, dtype=object, count=len(items)).reshape(shape)
 
@@ -184,11 +197,10 @@ def _zoned(time: Any, zone: str | None) -> Any:
 _BUILDERS: dict[str, Callable[[Any], Any]] = {
     "float": float,
     "list": list,
-    "frozenset": frozenset,
+    "frozenset": lambda items: frozenset(map(_key, items)),
     "slice": lambda parts: slice(*parts),
-    "range": lambda parts: range(*parts),
-    "dict": dict,
-    "mapping": lambda pairs: MappingProxyType(dict(pairs)),
+    "dict": _dict,
+    "mapping": lambda pairs: MappingProxyType(_dict(pairs)),
     "labels": lambda parts: _labels(*parts),
     "scalar": lambda array: array[()],
     "period": lambda parts: pd.Period(ordinal=parts[0], freq=parts[1]),
