@@ -54,8 +54,16 @@ def test_autocorrelation_points_to_the_remedies():
         (lambda d: d.assign(y=2 * d.x), "y ~ x", set()),
         (lambda d: d.assign(z=d.x + 0.05 * d.z), "y ~ x + z", {"Collinearity"}),
         (lambda d: d.assign(y=d.y + 3 * np.sin(d.index)), "y ~ x", {"autocorrelated"}),
-        (lambda d: d.assign(y=d.x + d.z * (d.x - 6)), "y ~ x", {"variance changes"}),
-        (lambda d: d.assign(y=d.x + d.z**2), "y ~ x", {"not normal"}),
+        (
+            lambda d: d.assign(y=d.x + d.z * np.where(d.x > 10, 1.4, 0.6)),
+            "y ~ x",
+            {"variance changes"},
+        ),
+        (
+            lambda d: d.assign(y=d.x + d.z + 7 * d.index.isin([3, 40, 71, 102, 150, 189])),
+            "y ~ x",
+            {"not normal"},
+        ),
         (lambda d: d.assign(x=d.x.where(d.index != 7, 16)), "y ~ x", {"Influential"}),
     ],
 )

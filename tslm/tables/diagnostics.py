@@ -17,6 +17,8 @@ from tslm.fitting import ModelFit, View
 from tslm.tables.assemble import Fits, Part, row_table, series_table
 
 _NAN = np.full(1, np.nan)
+# Partial autocorrelations cost the square of the lags; Breusch-Godfrey holds order times rows.
+ACF_LAGS, LAGGED_VALUES = 50_000, 100_000_000
 
 
 def battery_of(view: View, lag: int | None = None, order: int = 1) -> Battery:
@@ -110,6 +112,8 @@ def diagnose(
     if order > 1:
         _checked_lag(fits, order, "order")
         limits.check(order, limits.DESIGN_COLUMNS, "lagged residuals", "Use a lower order.")
+        longest = int(next(iter(fits.values())).panel.lengths.max())
+        limits.check(order * longest, LAGGED_VALUES, "lagged values", "Use a lower order.")
 
     def measure(view: View) -> Part:
         names = tests or (TESTS if is_least_squares(view.estimate) else RESIDUAL_TESTS)
@@ -131,7 +135,8 @@ def acf(fits: Fits, lags: int | None) -> pd.DataFrame:
     lags, panel = _checked_lag(fits, lags, "lags"), next(iter(fits.values())).panel
     if lags is None:
         n = max(int(panel.lengths.max(initial=0)), 2)
-        lags = min(max(int(10 * np.log10(n)), 2 * panel.calendar.seasonal_lag), n - 1)
+        lags = min(max(int(10 * np.log10(n)), 2 * panel.calendar.seasonal_lag), n - 1, ACF_LAGS)
+    limits.check(lags, ACF_LAGS, "lags", "Use fewer.")
     limits.check(lags * panel.n_series, limits.FORECAST_ROWS, "rows", "Use fewer lags.")
     labels: dict[str, Sequence[object]] = {"lag": range(1, lags + 1)}
 

@@ -43,7 +43,7 @@ def findings(fit: ModelFit) -> list[str]:
         found += [
             _spurious(view, estimate, acf[0]),
             _collinearity(view, estimate),
-            _changing_variance(view, battery),
+            _changing_variance(view, battery, acf[0]),
             _non_normality(battery),
             _influential_rows(view, estimate),
         ]
@@ -119,18 +119,21 @@ def _collinearity(view: View, fit: LeastSquaresFit) -> str:
     )
 
 
-def _changing_variance(view: View, battery: Battery) -> str:
+def _changing_variance(view: View, battery: Battery, residual_acf: float) -> str:
     """Compare the residuals' spread in the first and last thirds, by fitted value and by time."""
     used = view.sample.used[0]
     sizes = np.sqrt(battery.regression.squares[0, used])
     fitted = (view.sample.y - battery.regression.residuals)[0, used]
     n, third = len(sizes), len(sizes) // 3
+    # Autocorrelated residuals say less about their spread than as many independent ones.
+    memory = min(np.nan_to_num(residual_acf) ** 2, 0.999)
+    error = sizes.std() * np.sqrt(2 / third * (1 + memory) / (1 - memory))
     orders = {"time": np.arange(n)}
     if np.ptp(fitted) > 1e-9 * np.abs(fitted).max():
         orders = {"fitted": np.argpartition(fitted, [third, n - third])} | orders
     for by, order in orders.items():
         low, high = sizes[order[:third]].mean(), sizes[order[-third:]].mean()
-        is_significant = abs(high - low) > 2.58 * sizes.std() * np.sqrt(2 / third)
+        is_significant = abs(high - low) > 2.58 * error
         if is_significant and max(high, low) > 1.5 * min(high, low):
             way = "grows" if high > low else "shrinks"
             where = "over time" if by == "time" else "with the fitted value"
