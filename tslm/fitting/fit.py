@@ -113,6 +113,15 @@ class ModelFit:
         failed = np.append(self.failed, lost)
         return replace(self, panel=wider, blocks=blocks, failed=failed, reasons=reasons)
 
+    def inactive_knots(self, series: np.ndarray) -> np.ndarray:
+        """Mark, (S, k), the columns of knots that lie outside each series."""
+        marks = np.zeros((len(series), len(self.program.recipe.names)), dtype=bool)
+        first, last = self.panel.first[series, None], self.panel.last[series, None]
+        for term in self.program.recipe.terms:
+            knots = np.array(term.knots)
+            marks[:, term.stop - len(knots) : term.stop] = (knots <= first) | (knots >= last)
+        return marks
+
     def dropped_columns(self) -> tuple[list[str], int]:
         """Name the columns that depend on earlier ones, and count the series concerned."""
         names = self.program.recipe.names
@@ -120,6 +129,7 @@ class ModelFit:
         for block in self.blocks:
             kept = block.estimate.kept
             if kept is not None and not kept.all():
+                kept = kept | self.inactive_knots(block.series)
                 dropped |= ~kept.all(axis=0)
                 n_series += int(np.broadcast_to(~kept.all(axis=1), block.series.shape).sum())
         return [name for name, gone in zip(names, dropped, strict=True) if gone], n_series

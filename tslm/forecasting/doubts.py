@@ -66,6 +66,7 @@ def broken_ties(outlooks: list[Outlook]) -> str | None:
         marks = outlook.block.estimate.unpredictable(outlook.first_future)
         if marks is not None:
             counts = (outlook.cells.wanted & ~outlook.lost)[..., None]
+            marks = marks & ~outlook.fit.inactive_knots(outlook.block.series)[:, None]
             columns = np.flatnonzero((marks & counts).any(axis=(0, 1, 2)))
             names |= dict.fromkeys(outlook.fit.program.recipe.names[j] for j in columns)
     if not names:

@@ -43,7 +43,12 @@ class FutureSheet(Sheet):
         situation = self.cells.situation
         self.calendar = situation.panel.calendar
         self.steps = situation.steps[:, self.slots] if self.elsewhere is None else self.elsewhere
-        origins = situation.panel.origins[situation.series, None]
+        panel = situation.panel
+        origins = panel.origins[situation.series, None]
+        if not panel.lengths[situation.series].all():
+            # A new group has no start of its own, so it takes any that all the others share.
+            known = np.unique(panel.origins[panel.lengths > 0])
+            origins = known[None] if len(known) == 1 else origins
         self.origins = origins[:1] if (origins == origins[0]).all() else origins
 
     def at(self, steps: np.ndarray) -> FutureSheet:
@@ -67,7 +72,7 @@ class FutureSheet(Sheet):
             return codes if isinstance(stored, Factor) else np.array(key.levels, float)[codes]
         values = self._own(name) if self.elsewhere is None else self._elsewhere(name, stored)
         self.looked_up.append((name, self.steps, values))
-        if isinstance(stored, Factor):
+        if isinstance(stored, Factor) and name != self.response:
             return np.where(np.isnan(values), -1, values).astype(np.intp)
         return values
 
@@ -103,6 +108,8 @@ class FutureSheet(Sheet):
         cell = tuple(int(i) for i in np.unravel_index(bad.argmax(), bad.shape))
         own = tuple(i if n > 1 else 0 for i, n in zip(cell[-mask.ndim :], mask.shape, strict=True))
         clause = reason if isinstance(reason, str) else reason(own)
+        if mask.ndim == 4 and len(mask) > 1:
+            clause = f"in a simulated path, {clause}"
         self._lose(bad, cell, clause, kind)
 
     def require(self, finite: np.ndarray) -> None:
@@ -121,7 +128,7 @@ class FutureSheet(Sheet):
     def _absent(self, name: str, step: int, cell: tuple[int, ...]) -> str:
         situation = self.cells.situation
         if step == NO_STEP:
-            return f"it needs {name!r} at a local time that the clocks skipped"
+            return f"it needs {name!r} at a time that is not on the calendar"
         needed = f"it needs {name!r} at {self.calendar.label(step)}"
         if step <= situation.panel.last[situation.series[cell[-2]]]:
             return f"{needed}, which is missing from the data; fill that value in"

@@ -12,9 +12,10 @@ from tslm.estimators.least_squares import LeastSquaresFit
 from tslm.fitting import ModelFit, View
 from tslm.fitting.statistics import glance_columns
 from tslm.tables import fits as tables
-from tslm.tables.assemble import Fits
+from tslm.tables.assemble import MODEL, Fits
 from tslm.tables.display import first_series, heading, text_table
 from tslm.tables.findings import findings
+from tslm.tables.hierarchical import variance_components
 
 _WIDTH = 88
 _HEADERS = {"estimate": "Estimate", "std_error": "Std. Error", "p_value": "Pr(>|t|)"}
@@ -31,6 +32,11 @@ def report(fits: Fits) -> str:
     view = fit.view(fit.blocks[0])
     notes = [*fit.program.recipe.notes, *view.estimate.notes(view.sample), *findings(fit)]
     sections = [_header(fit, view), _residuals(view), _coefficients(view), _statistics(view)]
+    if fit.program.recipe.groupings:
+        parts = variance_components(fits)
+        sections.append(
+            f"Variance components:\n{text_table(parts.iloc[:, parts.columns.get_loc(MODEL) + 1 :])}"
+        )
     sections += [textwrap.fill(note, _WIDTH, break_on_hyphens=False) for note in notes]
     return "\n\n".join(section for section in sections if section)
 
