@@ -7,6 +7,8 @@ from typing import ClassVar
 
 import numpy as np
 
+from tslm import limits
+from tslm.data import Calendar, ElapsedCalendar
 from tslm.distributions import Linear, Shocks, recurse
 from tslm.estimators.base import (
     Coefficients,
@@ -56,46 +58,64 @@ class MeanFit(LeastSquaresFit):
 
 @dataclass(frozen=True)
 class RandomWalk(Estimator):
-    """Each value is the one `lag` steps earlier, plus noise and perhaps a drift."""
+    """Each value is the one a step or a season earlier, plus noise and perhaps a drift."""
 
-    lag: int = 1
     drift: bool = False
+    is_seasonal: bool = False
+    period: str | float | None = None  # None is the calendar's own
     has_memory: ClassVar[bool] = True
 
+    def _lag(self, calendar: Calendar) -> int:
+        lag = round(calendar.period_steps(self.period)) if self.is_seasonal else 1
+        limits.check(lag, limits.HORIZON, "steps in a season", "Use a shorter period.")
+        return lag
+
     def fit(self, sample: Sample) -> Fitted:
-        fit = RandomWalkFit.of(sample, self.lag, self.drift)
+        lag = self._lag(sample.calendar)
+        fit = RandomWalkFit.of(sample, lag, self.drift)
         short = np.flatnonzero(fit.n_changes <= self.drift).tolist()
         needed = "three values" if self.drift else "two values"
-        needed += f" a multiple of {self.lag} steps apart" if self.lag > 1 else ""
+        needed += f" a multiple of {lag} steps apart" if lag > 1 else ""
         failures = dict.fromkeys(short, f"the method needs {needed}; use more data")
         has_holes = np.isnan(fit.latest).any(axis=1) & (fit.n_changes > self.drift)
         holes = ("Some seasons have no value in the history, so their forecasts are NaN.",)
         return Fitted(fit, failures, holes if has_holes.any() else ())
 
 
+def _clock(calendar: Calendar, steps: np.ndarray, lag: int) -> np.ndarray:
+    """Count steps so that seasons keep their local time when the clocks change."""
+    if lag == 1 or not isinstance(calendar, ElapsedCalendar):
+        return steps
+    return np.floor(calendar.phase(steps) + 0.5).astype(np.int64)
+
+
 def _earlier(sample: Sample, lag: int) -> tuple[np.ndarray, np.ndarray]:
     """Find each slot's latest earlier value in its season, (S, T), and the cycles since then."""
-    steps, used = np.broadcast_arrays(sample.steps, sample.used)
-    order = np.argsort(sample.steps % lag, axis=1, kind="stable")
-    marks = np.where(np.take_along_axis(used, order, 1), np.arange(used.shape[1]), -1)
+    clock = _clock(sample.calendar, sample.steps, lag)
+    order = np.argsort(clock % lag, axis=1, kind="stable")
+    clock, used = np.broadcast_arrays(clock, sample.used)
+    own = np.arange(used.shape[1])
     previous = np.full(used.shape, -1)
+    marks = np.where(np.take_along_axis(used, order, 1), own, -1)
     previous[:, 1:] = np.maximum.accumulate(marks, axis=1)[:, :-1]
     slots = np.empty_like(previous)
     np.put_along_axis(slots, order, np.take_along_axis(order, previous, 1), 1)
-    cycles, rest = np.divmod(steps - np.take_along_axis(steps, slots, 1), lag)
-    found = (rest == 0) & (cycles > 0) & np.take_along_axis(used, slots, 1)
+    cycles, rest = np.divmod(clock - np.take_along_axis(clock, slots, 1), lag)
+    found = (rest == 0) & (slots < own) & np.take_along_axis(used, slots, 1)
     values = np.where(found, np.take_along_axis(sample.y, slots, 1), np.nan)
-    return values, np.where(found, cycles, 1)
+    return values, np.where(found, cycles.clip(1), 1)
 
 
 def _latest(sample: Sample, lag: int) -> tuple[np.ndarray, np.ndarray]:
     """Find the last value in the season of each of the next `lag` steps, and the cycles since."""
-    series, slots = np.nonzero(np.broadcast_to(sample.used, sample.y.shape))
-    ahead = np.broadcast_to(sample.steps, sample.y.shape)[series, slots] - sample.last[series] - 1
-    final = np.full((len(sample.y), lag), -1)
-    np.maximum.at(final.reshape(-1), series * lag + ahead % lag, np.arange(len(slots)))
-    values = np.append(sample.y[series, slots], np.nan)
-    return values[final], -(np.append(ahead, -1)[final] // lag)
+    clock, last = (_clock(sample.calendar, x, lag) for x in (sample.steps, sample.last[:, None]))
+    ahead = clock - last - 1
+    rows = np.arange(len(last))[:, None]
+    final = np.full((len(last), lag), -1)
+    marks = np.broadcast_to(np.where(sample.used, np.arange(clock.shape[1]), -1), ahead.shape)
+    np.maximum.at(final.reshape(-1), (rows * lag + ahead % lag).ravel(), marks.ravel())
+    age = np.where(final < 0, 1, -(ahead[rows, final] // lag)).clip(1)
+    return np.where(final < 0, np.nan, sample.y[rows, final]), age
 
 
 @dataclass(frozen=True)
@@ -168,9 +188,13 @@ class RandomWalkFit(Estimate):
             {"sigma2": squares / np.where(self.n_changes > 1, self.n_changes - 1, np.nan)}
         )
 
-    def _ahead(self, n_slots: int) -> Linear:
-        cycle, season = np.divmod(np.arange(n_slots), self.lag)
-        loc, age = self.latest[:, season], self.age[:, season]
+    def _ahead(self, horizon: Horizon) -> Linear:
+        cycle, season = np.divmod(np.arange(horizon.steps.shape[1]), self.lag)
+        clock = _clock(
+            horizon.calendar, np.hstack([horizon.steps[:, :1] - 1, horizon.steps]), self.lag
+        )
+        loc = np.take_along_axis(self.latest, (clock[:, 1:] - clock[:, :1] - 1) % self.lag, 1)
+        age = self.age[:, season]
         parts = [np.empty((*loc.shape, 0))]
         if self.drift is not None:
             loc = loc + self.drift[:, None] * (age + cycle)
@@ -182,13 +206,13 @@ class RandomWalkFit(Estimate):
         return Linear(loc[None], np.sqrt(self.sigma2), loading[None], np.ones((1, 1, 1)), impulse)
 
     def predict(self, future: Future) -> Linear:
-        ahead = self._ahead(future.horizon.steps.shape[1])
+        ahead = self._ahead(future.horizon)
         return replace(ahead, loc=np.broadcast_to(ahead.loc, (len(future.x), *ahead.loc.shape[1:])))
 
     def sampler(self, horizon: Horizon, shocks: Shocks) -> Sampler:
         n_slots = horizon.steps.shape[1]
         first = min(self.lag, n_slots)
-        ahead, own = self._ahead(n_slots), shocks.innovations(n_slots)
+        ahead, own = self._ahead(horizon), shocks.innovations(n_slots)
         missed = np.zeros((*own.shape[:2], len(self.age), n_slots))
         missed[..., :first] = np.sqrt(self.age[:, :first] - 1) * shocks.normal("missed", first)
         noise = recurse(own + missed, {self.lag: np.ones((1, 1))})

@@ -2,22 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from tslm import limits
 from tslm.data import Factor, Panel
-from tslm.errors import DataError, FitError, counted, listed, warn
+from tslm.errors import FitError, counted, listed, warn
 from tslm.fitting import ModelFit, Program
-from tslm.forecasting import Assumed, Folds, Futures, Options, Result, Setting, Situation
+from tslm.forecasting import Assumed, Folds, Futures, Options, Result, Situation
 from tslm.forecasting.forecast import forecast_models
-from tslm.workflows.backtest_fits import fit_folds
-from tslm.workflows.windows import Windows
-
-# Gives the settings of the predictors that are forecast, for a panel of folds and their horizons.
-Assumptions = Callable[[Panel, np.ndarray], dict[str, Setting]]
+from tslm.workflows.assumptions import read_assumptions
+from tslm.workflows.backtest_fits import describe_failure, fit_folds
+from tslm.workflows.windows import Windows, check_lengths
 
 
 @dataclass(frozen=True)
@@ -51,18 +50,7 @@ def _at(panel: Panel, name: str, rows: np.ndarray) -> np.ndarray:
 def origins(panel: Panel, init: int, step: int, window: int | None) -> Windows:
     """Place the origins: after `init` rows, then every `step` rows while a later row is left."""
     windows = Windows.between(init, panel.lengths - 1, step, window)
-    short = np.flatnonzero(windows.count == 0)
-    if len(short) == panel.n_series:
-        longest = "The longest series has" if panel.n_series > 1 else "The data have"
-        raise DataError(
-            f"{longest} {counted(int(panel.lengths.max()), 'row')}, which leaves none to forecast "
-            f"after the first {init:,}. Lower init=."
-        )
-    if len(short):
-        warn(
-            f"Left out {counted(len(short), 'series')} with no row after the first {init:,}, "
-            f"such as {panel.describe(int(short[0]))}. Lower init= to include them."
-        )
+    check_lengths(panel, windows, f"a backtest needs more than init={init:,}", "Lower init=.")
     return windows
 
 
@@ -72,7 +60,7 @@ def forecast_folds(
     windows: Windows,
     h: object,
     options: Options,
-    assumptions: Assumptions | None = None,
+    predictors: Mapping[str, Any] | None = None,
     quiet: bool = False,
 ) -> Result:
     """Fit every model at every origin, and forecast the rows that follow."""
@@ -83,12 +71,12 @@ def forecast_folds(
     reach = int((panel.last[sources] - folds.last).max())
     n_rows = int(np.minimum(horizon, reach).sum()) * len(programs)
     limits.check(n_rows, limits.FORECAST_ROWS, "forecasts", advice)
-    settings = {} if assumptions is None else assumptions(folds, horizon)
     fits = {name: fit_folds(program, panel, windows, folds) for name, program in programs.items()}
     if not quiet:
         _report(fits, sources)
-    future = Observed(np.minimum(horizon, reach), settings, whole=panel.take(sources))
     levels = {name: x.levels for name, x in panel.columns.items() if isinstance(x, Factor)}
+    [settings] = read_assumptions([predictors or {}], fits, horizon, levels)
+    future = Observed(np.minimum(horizon, reach), settings, whole=panel.take(sources))
     lenient = replace(options, is_lenient=True)
     result = forecast_models(fits, Futures((future,), levels=levels), lenient, quiet=quiet)
     is_ex_post = any(true_predictors(fit, future) for fit in fits.values())
@@ -106,12 +94,12 @@ def _report(fits: dict[str, ModelFit], sources: np.ndarray) -> None:
     failing = {name: fit for name, fit in fits.items() if len(fit.failed)}
     for name, fit in failing.items():
         if not fit.blocks:
-            raise FitError(f"No origin could be fitted. {_failure(name, fit, -1)}")
+            raise FitError(f"No origin could be fitted. {describe_failure(name, fit, -1)}")
     if failing:
         count = sum(len(fit.failed) for fit in failing.values())
         warn(
             f"{count:,} of {counted(len(sources) * len(fits), 'fit')} failed, so their forecasts "
-            f"are NaN and are not scored. {_failure(*next(iter(failing.items())), 0)}"
+            f"are NaN and are not scored. {describe_failure(*next(iter(failing.items())), 0)}"
         )
     idle = {name: _never_estimated(fit, sources) for name, fit in fits.items()}
     parts = [f"{listed(columns, 12)} from {name}" for name, columns in idle.items() if columns]
@@ -122,12 +110,6 @@ def _report(fits: dict[str, ModelFit], sources: np.ndarray) -> None:
         )
     for message in dict.fromkeys(note for fit in fits.values() for note in fit.warnings):
         warn(message)
-
-
-def _failure(name: str, fit: ModelFit, at: int) -> str:
-    fold = int(fit.failed[at])
-    where, origin = fit.panel.describe(fold), fit.panel.calendar.label(int(fit.panel.last[fold]))
-    return f"{name} cannot be fitted to {where or 'the data'} up to {origin}: {fit.reasons[at]}."
 
 
 def _never_estimated(fit: ModelFit, sources: np.ndarray) -> list[str]:

@@ -44,6 +44,13 @@ def fit_folds(program: Program, panel: Panel, windows: Windows, folds: Panel) ->
     )
 
 
+def describe_failure(name: str, fit: ModelFit, at: int) -> str:
+    """Say which fold is the one at some place among the failures, and why it failed."""
+    fold = int(fit.failed[at])
+    where, origin = fit.panel.describe(fold), fit.panel.calendar.label(int(fit.panel.last[fold]))
+    return f"{name} cannot be fitted to {where or 'the data'} up to {origin}: {fit.reasons[at]}."
+
+
 def _is_crowded(panel: Panel) -> np.ndarray:
     if panel.n_series < _CROWD:
         return np.zeros(panel.n_series, dtype=bool)

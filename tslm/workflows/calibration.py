@@ -35,7 +35,7 @@ _TIMES = 1_000
 def calibrate(name: str, fit: ModelFit, steps: int) -> PastErrors:
     """Backtest a fitted model on its own history, for forecasts of up to `steps` steps."""
     panel, k = fit.panel, len(fit.program.recipe.names)
-    lengths = panel.lengths.copy()
+    lengths = panel.lengths * fit.covered
     lengths[fit.failed] = 0
     # The first origin must leave the model something to learn from.
     init = np.maximum(lengths // 3, np.minimum(2 * k + 2, (lengths + k + 2) // 2)).clip(k + 2)
@@ -61,7 +61,7 @@ def _backtests(
 ) -> Iterator[tuple[np.ndarray, Windows]]:
     """Group the series by the step between their origins, in chunks of bounded memory."""
     program, k = fit.program, len(fit.program.recipe.names)
-    is_slow = program.recipe.groupings or program.plan.estimator.block_cells <= 1
+    is_slow = program.recipe.groupings or not program.plan.estimator.is_batched
     spans = (lengths - init).clip(1)
     steps = -(-spans // (MOST_SLOW_ORIGINS if is_slow else MOST_ORIGINS))
     # A step with no factor in common with the season visits every part of it.
@@ -100,7 +100,7 @@ def _past_ratios(program: Program, panel: Panel, windows: Windows, reach: int) -
 
 
 def _errors(piece: Piece, panel: Panel, sources: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return a piece's errors and claimed spreads, (1, folds, steps ahead), on the model's scale."""
+    """Return errors and claimed spreads, (1, folds, steps ahead), on the model's scale."""
     assert piece.outcomes is not None
     outlook = piece.outcomes.outlook
     exact, transform = outlook.exact, outlook.transform

@@ -40,7 +40,7 @@ def score(result: Result, actuals: Actuals, point: str) -> Scores:
         # The shift is NaN where there is no forecast, or the part of a total already observed.
         shift = 0.0 if piece.shift is None else piece.shift
         target = np.broadcast_to(actual + 0 * shift, piece.wanted.shape)
-        scores = outcomes._evaluate((6,), lambda some, at: _score(some, target[at], point))
+        scores = outcomes.evaluate((6,), lambda some, at: _score(some, target[at], point))
         scores[0] += shift
         return scores
 
@@ -97,7 +97,7 @@ def averages(
 
 
 def _lag_one(result: Result, centred: np.ndarray, group: np.ndarray, n_groups: int) -> np.ndarray:
-    """Return the covariance of errors that follow each other in a group, and in one series' time."""
+    """Return the covariance of errors that follow each other, in their group and in time."""
     rows = result.rows
     source = rows.series if result.folds is None else result.folds.sources[rows.series]
     order = np.argsort(group.astype(np.min_scalar_type(n_groups)), kind="stable")

@@ -10,6 +10,7 @@ import numpy as np
 
 from tslm.data import Panel, plan_blocks
 from tslm.data.arrays import ranges
+from tslm.errors import DataError, counted, warn
 from tslm.estimators.least_squares import LeastSquares
 from tslm.fitting import ModelFit, Prepared, Program, fit_model
 from tslm.formula.terms.lag import Diff, Lag
@@ -46,13 +47,32 @@ class Windows:
         """The series of each window."""
         return np.repeat(np.arange(len(self.count)), self.count)
 
+    def stops(self, panel: Panel) -> np.ndarray:
+        """Return the row of a panel that follows each window."""
+        stops = np.repeat(panel.starts + self.first - self.offsets * self.step, self.count)
+        return stops + np.arange(len(stops)) * self.step
+
     def views(self, panel: Panel) -> Panel:
         """Return a panel with one series for each window."""
-        sources = self.sources
-        stops = np.repeat(panel.starts + self.first - self.offsets * self.step, self.count)
-        stops += np.arange(len(sources)) * self.step
+        sources, stops = self.sources, self.stops(panel)
         starts = panel.starts[sources] if self.length is None else stops - self.length
         return panel.window(sources, starts, stops)
+
+
+def check_lengths(panel: Panel, windows: Windows, need: str, advice: str) -> None:
+    """Refuse data too short for any window, and name the series that are left out."""
+    short = np.flatnonzero(windows.count == 0)
+    if len(short) == panel.n_series:
+        longest = "The longest series has" if panel.n_series > 1 else "The data have"
+        raise DataError(
+            f"{longest} {counted(int(panel.lengths.max()), 'row')}, but {need}. {advice}"
+        )
+    if len(short):
+        rows = counted(int(panel.lengths[short[0]]), "row")
+        warn(
+            f"Left out {counted(len(short), 'series')}, such as {panel.describe(int(short[0]))}, "
+            f"which has {rows}: {need}. {advice}"
+        )
 
 
 def can_run(program: Program, panel: Panel, windows: Windows) -> np.ndarray:

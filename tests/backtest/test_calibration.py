@@ -1,0 +1,76 @@
+import numpy as np
+import pytest
+from backtest_helpers import BANDS, ar_noise, as_panel, sales
+from numpy.testing import assert_allclose
+
+import tslm
+from tslm import GLM, NAIVE, TSLM
+
+
+def coverage(forecast, data):
+    return forecast.accuracy(data, by=".model")["coverage_95"].item()
+
+
+@pytest.mark.parametrize("left", ["y", "log(y)"])
+def test_steps_and_totals_cover_under_autocorrelation(left):
+    u = 0.1 * ar_noise(np.random.default_rng(0), (400, 132), 0.8)
+    y = 5 + u if left == "y" else np.exp(u)
+    fit, data = TSLM(f"{left} ~ trend()").fit(as_panel(y[:, :120])), as_panel(y)
+    plain, calibrated = (fit.forecast(h=12, calibrate=flag, times=400) for flag in (False, True))
+    assert coverage(plain.total(), data) < 0.65
+    assert calibrated.accuracy(data, by=".h")["coverage_95"].between(0.92, 0.99).all()
+    assert 0.92 < coverage(calibrated.total(), data) < 0.98
+    assert_allclose(calibrated.to_frame()[".median"], plain.to_frame()[".median"])
+
+
+def test_wide_intervals_are_narrowed():
+    y = np.random.default_rng(1).normal(10, 1, size=(200, 92))
+    forecast = NAIVE("y").fit(as_panel(y[:, :80])).forecast(h=12, calibrate=True)
+    table = forecast.to_frame()
+    assert 0.92 < coverage(forecast, as_panel(y)) < 0.98
+    assert_allclose((table[".upper_95"] - table[".mean"]).mean(), 1.96 * np.sqrt(2), rtol=0.1)
+
+
+def test_counts_stay_whole_and_cover():
+    rng = np.random.default_rng(2)
+    y = rng.poisson(rng.gamma(3, 7, size=(60, 66))).astype(float)
+    fit, data = GLM("y", "poisson").fit(as_panel(y[:, :60])), as_panel(y)
+    forecast = fit.forecast(h=6, calibrate=True, times=400)
+    limits = forecast.to_frame()[BANDS[1:]].to_numpy()
+    assert (limits == limits.round()).all()
+    assert limits.min() >= 0
+    assert coverage(fit.forecast(h=6), data.clip(lower=1)) < 0.7
+    assert coverage(forecast, data.clip(lower=1)) > 0.9
+    assert coverage(forecast.total(), data) > 0.88
+
+
+def test_a_series_does_not_depend_on_its_neighbours():
+    data = as_panel(ar_noise(np.random.default_rng(3), (3, 90), 0.7)).iloc[25:]
+    spec = TSLM("y ~ trend()")
+    together = spec.fit(data).forecast(h=5, calibrate=True).total().to_frame()
+    alone = spec.fit(data.loc[0]).forecast(h=5, calibrate=True).total().to_frame()
+    assert_allclose(together[BANDS][:1], alone[BANDS], rtol=1e-8)
+
+
+def test_scenarios_keep_the_uncertainty_of_their_difference():
+    fit = TSLM("y ~ trend() + season() + x").fit(sales())
+    future = tslm.scenarios(up={"x": 1}, down={"x": -1})
+    plain, calibrated = (
+        fit.forecast(h=2, new_data=future, calibrate=flag).difference("up", "down").to_frame()
+        for flag in (False, True)
+    )
+    assert_allclose(calibrated[".mean"], plain[".mean"])
+    ratio = (calibrated[".upper_95"] - plain[".mean"]) / (plain[".upper_95"] - plain[".mean"])
+    assert ratio.between(0.6, 2).all()
+
+
+def test_an_exact_fit_stays_exact():
+    fit = TSLM("y ~ trend()").fit(as_panel(2.0 * np.arange(40)[None]))
+    assert_allclose(fit.forecast(h=1, calibrate=True).to_frame()[BANDS], 80)
+
+
+def test_a_short_history_is_named():
+    with pytest.raises(tslm.TslmError, match="Cannot calibrate"):
+        TSLM("y ~ trend()").fit(sales(n=7)).forecast(h=2, calibrate=True)
+    with pytest.warns(tslm.TslmWarning, match="16 steps ahead"):
+        TSLM("y ~ trend()").fit(sales()).forecast(h=30, calibrate=True)
