@@ -1,0 +1,172 @@
+"""The one look of every plot. It is set on each Axes, so that no global style changes."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib import rcParams
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
+from matplotlib.figure import Figure
+
+from tslm.errors import TslmError
+
+MOST_FACETS = 12
+
+# Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#7F6A00", "#332288")
+BLUE, ORANGE, GREEN = COLOURS[:3]
+INK, GREY, FAINT = "#222222", "#767676", "#E6E6E6"
+COLOUR_MAP = "viridis"
+
+
+def colour(position: int) -> str:
+    """Return the colour of the n-th line."""
+    return COLOURS[position % len(COLOURS)]
+
+
+def tint(base: Any, opacity: float) -> tuple[float, ...]:
+    """Return a colour that lets others show through."""
+    return (*to_rgb(base), opacity)
+
+
+def plain(text: object, width: int = 60, lines: int = 2) -> str:
+    """Wrap and shorten the user's text, and keep matplotlib from reading it as mathematics."""
+    words = " ".join(str(text)[: 4 * width * lines].split())
+    wrapped = textwrap.wrap(words, width)
+    if len(wrapped) > lines:
+        wrapped[lines - 1 :] = [" ".join(wrapped[lines - 1 :])[: width - 1] + "…"]
+    return "\n".join(wrapped).replace("$", r"\$")
+
+
+def dress(ax: Axes) -> None:
+    """Give an Axes light grid lines and no box."""
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.spines[["left", "bottom"]].set_color(GREY)
+    ax.grid(True, color=FAINT, linewidth=0.6)
+    ax.set_axisbelow(True)
+    ax.tick_params(color=GREY, labelsize="small")
+    ax.yaxis.get_offset_text().set_fontsize("small")
+    ax.xaxis.get_offset_text().set_fontsize("small")
+
+
+def _inches(ax: Axes) -> tuple[float, float]:
+    """Return the size of an Axes, before any layout engine has moved it."""
+    return ax.bbox.width / ax.figure.dpi, ax.bbox.height / ax.figure.dpi
+
+
+def label(ax: Axes, x: object = None, y: object = None, title: object = None) -> None:
+    """Name the axes and the panel with the user's text, wrapped to the room there is."""
+    per_inch = 130 / rcParams["font.size"]
+    across, up = (max(int(size * per_inch), 12) for size in _inches(ax))
+    if x is not None:
+        ax.set_xlabel(plain(x, across))
+    if y is not None:
+        ax.set_ylabel(plain(y, up))
+    if title:
+        ax.set_title(plain(title, across), fontsize="medium")
+
+
+def new_figure(width: float, height: float) -> Figure:
+    """Open a figure, in inches, that keeps its labels apart."""
+    from matplotlib import pyplot as plt
+
+    return plt.figure(figsize=(width, height), layout="constrained")
+
+
+class Canvas:
+    """The Axes of one plot: the caller's own, or a new grid.
+
+    Attributes:
+        axes: The panels, row by row.
+    """
+
+    def __init__(self, axes: Sequence[Axes], figure: Figure | None) -> None:
+        self.axes, self._own_figure = list(axes), figure
+        for ax in self.axes:
+            if ax.name != "3d":
+                dress(ax)
+
+    @classmethod
+    def of(
+        cls,
+        count: int,
+        ax: Any = None,
+        columns: int | None = None,
+        size: tuple[float, float] | None = None,
+    ) -> Canvas:
+        """Lay out `count` panels, or check that `ax` holds that many.
+
+        Args:
+            count: The number of panels.
+            ax: The caller's Axes, or several.
+            columns: Panels in a row; by default one for up to three panels, then two or three.
+            size: The inches of each panel.
+        """
+        if ax is not None:
+            given = list(np.ravel(np.array(ax, dtype=object)))
+            if not all(isinstance(item, Axes) for item in given):
+                raise TslmError(f"ax must be a matplotlib Axes or several; got {ax!r}.")
+            if len(given) < count:
+                raise TslmError(
+                    f"This plot has {count} panels, but ax holds {len(given)}. Pass that many, as "
+                    f"from plt.subplots({count}), or leave ax out."
+                )
+            return cls(given[:count], None)
+        columns = min(count, columns or (1 if count <= 3 else 2 if count <= 8 else 3))
+        rows = -(-count // columns)
+        default = (8 / columns, 4 if rows == 1 else 2.4) if columns < 3 else (3.4, 2.4)
+        width, height = size or default
+        figure = new_figure(width * columns, height * rows)
+        return cls([figure.add_subplot(rows, columns, at + 1) for at in range(count)], figure)
+
+    def note(self, text: str) -> None:
+        """Write a remark, such as what was left out, above the panels."""
+        if not text:
+            return
+        look: dict[str, Any] = {"color": GREY, "fontsize": "small"}
+        if self._own_figure is not None:
+            width = int(self._own_figure.get_figwidth() * 15)
+            self._own_figure.suptitle(plain(text, width), **look)
+        else:
+            first = self.axes[0]
+            text = plain(text, int(_inches(first)[0] * 15), 3)
+            first.annotate(text, (0.01, 0.99), xycoords="axes fraction", va="top", **look)
+
+    def legend(self, entries: Sequence[tuple[Artist, object]], title: object = None) -> None:
+        """Add one legend for all panels; on a figure of our own it covers no data."""
+        if not entries:
+            return
+        handles, is_single = [handle for handle, _ in entries], len(self.axes) == 1
+        texts = [plain(text, 26 if is_single else 40, 3) for _, text in entries]
+        look: dict[str, Any] = {"fontsize": "small", "title_fontsize": "small", "frameon": False}
+        look["title"] = None if title is None else plain(title, 26)
+        # The texts are set afterwards, as matplotlib would skip one that starts with "_".
+        blanks = ["-"] * len(texts)
+        if self._own_figure is None:
+            legend = self.axes[0].legend(handles, blanks, **look | {"frameon": True})
+        elif is_single:
+            place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
+            legend = self.axes[0].legend(handles, blanks, **place, **look)
+        else:
+            longest = max(len(line) for text in texts for line in text.split("\n"))
+            fitting = int(self._own_figure.get_figwidth() / (0.7 + longest / 14))
+            place = {"loc": "outside lower center", "ncols": max(min(fitting, len(texts)), 1)}
+            legend = self._own_figure.legend(handles, blanks, **place, **look)
+        for slot, text in zip(legend.get_texts(), texts, strict=True):
+            slot.set_text(text)
+
+    def result(self, shape: tuple[int, ...] | None = None) -> Any:
+        """Return the one Axes, or an array of them, as pandas does."""
+        if len(self.axes) == 1:
+            return self.axes[0]
+        return np.array(self.axes, dtype=object).reshape(shape or -1)
+
+
+def first_of(shown: int, total: int, noun: str = "series", how: str = "select()") -> str:
+    """Word the note on a cap; empty if nothing was left out."""
+    return f"The first {shown} of {total:,} {noun}; choose others with {how}." * (total > shown)
