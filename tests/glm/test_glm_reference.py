@@ -42,6 +42,18 @@ def test_fits_agree_with_r(case):
     assert_allclose(fit.forecast(new_data=future).to_frame()[".mean"], case["mean"], rtol=1e-6)
 
 
+@pytest.mark.parametrize("case", REFERENCE["cases"][3::4], ids=lambda case: case["formula"])
+def test_the_statsmodels_result_is_the_same_fit(case):
+    spec = GLM(case["formula"], case["family"], case["link"], weights=case["weights"])
+    result = spec.fit(SIMULATED[:80]).to_statsmodels()
+    assert_allclose(result.params, case["estimate"], rtol=1e-6)
+    assert_allclose(result.bse, case["std_error"], rtol=1e-6)
+
+
+def test_the_equation_is_on_the_link_s_scale():
+    assert GLM(GRADE, "binomial").fit(SPECTOR).equation().startswith("logit(E[GRADE]) = -13.02 + ")
+
+
 def test_confidence_bands_are_r_s_limits_through_the_link():
     case = REFERENCE["cases"][0]
     fit = GLM(GRADE, "binomial").fit(SPECTOR)

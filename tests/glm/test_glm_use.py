@@ -183,6 +183,16 @@ def test_an_unsuitable_response_fails_only_its_series(family, value, message):
     assert list(fit.marginal_effects().groupby("id")["estimate"].count()) == [2, 0, 2]
 
 
+def test_refit_keeps_the_coefficients_and_checks_the_response():
+    fit, other = fitted("gamma"), simulated("gamma", n=90, seed=1)
+    moved = fit.refit(other)
+    assert_allclose(moved.tidy()["estimate"], fit.tidy()["estimate"])
+    ratio = other["y"] / moved.fitted()[".fitted"]
+    assert moved.glance()["dispersion"].item() == pytest.approx(((ratio - 1) ** 2).sum() / 87)
+    with pytest.raises(TslmError, match="above 0"):
+        fit.refit(other.assign(y=-other["y"]))
+
+
 def test_other_failures_are_named():
     frame = pd.DataFrame({"x": np.arange(8.0), "y": [0, 0, 0, 0, 1, 3, 9, 30], "none": 0})
     with pytest.raises(TslmError, match=r"did not converge.*link='log'"):

@@ -14,6 +14,7 @@ from tslm.distributions.student import standard_quantile
 
 # Past this normal score, a probability cannot be told from 1 closely enough to invert it.
 _FARTHEST = 7.0
+_CHUNK = 50_000
 
 
 @cache
@@ -75,19 +76,28 @@ class Compound(Distribution):
         return result
 
     def quantile(self, p: np.ndarray) -> np.ndarray:
-        fitted, _, scale, size = self._cells
+        shape = (len(p), *self.fitted.shape)
         scores = np.clip(standard_quantile(p, self.df), -_FARTHEST, _FARTHEST)
-        result = np.empty((len(p), len(fitted)))
+        scores, result = np.broadcast_to(scores, shape).ravel(), np.empty(np.prod(shape))
         with np.errstate(all="ignore"):
-            for row, share, score in zip(result, p, map(self._flat, scores), strict=True):
-                guess = self.outcome.guess(score, fitted, scale, size)
-                if self.outcome.is_discrete:
-                    row[:] = least_whole(self._probability, self._flat(share), guess)
-                else:
-                    width = np.hypot(scale, self.outcome.width(guess, size))
-                    root = positive_root(self._probability, score, guess, width)
-                    row[:] = np.where(np.isinf(size), fitted, root)
-        return result.reshape(len(p), *self.fitted.shape) / self.outcome.units(self.size)
+            for first in range(0, len(result), _CHUNK):
+                some = np.arange(first, min(first + _CHUNK, len(result)))
+                which, cells = np.divmod(some, self.fitted.size)
+                result[some] = self._invert(p[which], scores[some], cells)
+        return result.reshape(shape) / self.outcome.units(self.size)
+
+    def _invert(self, p: np.ndarray, scores: np.ndarray, cells: np.ndarray) -> np.ndarray:
+        """Return one quantile for each of some flat positions."""
+        fitted, _, scale, size = (values[cells] for values in self._cells)
+        guess = self.outcome.guess(scores, fitted, scale, size)
+
+        def cdf(y: np.ndarray, at: np.ndarray) -> np.ndarray:
+            return self._probability(y, cells[at])
+
+        if self.outcome.is_discrete:
+            return least_whole(cdf, p, guess)
+        width = np.hypot(scale, self.outcome.width(guess, size))
+        return np.where(np.isinf(size), fitted, positive_root(cdf, scores, guess, width))
 
     def cdf(self, x: np.ndarray, strict: bool = False) -> np.ndarray:
         from scipy.special import ndtri, stdtr

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, wraps
-from typing import ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
 from tslm.distributions import Distribution, Linear, Shocks, Transformed
 from tslm.distributions.compound import Compound
-from tslm.errors import warn
+from tslm.errors import DataError, warn
 from tslm.estimators.base import Coefficients, Estimate, Inference, Sampler, Summary
 from tslm.estimators.glm.families import FAMILIES, Family, Point
 from tslm.estimators.glm.links import Link
@@ -115,6 +115,16 @@ class GeneralisedFit(Estimate):
 
     def linear_coef(self) -> np.ndarray:
         return self.solution.coef
+
+    def linear_name(self, left_side: str) -> str:
+        mean = f"E[{left_side}]"
+        forms = {"identity": mean, "inverse": f"1 / {mean}"}
+        return forms.get(self.link_name, f"{self.link_name}({mean})")
+
+    def in_statsmodels(self, y: Any, x: Any, sample: Sample) -> Any:
+        from tslm.estimators.glm.export import in_statsmodels
+
+        return in_statsmodels(self, y, x, sample)
 
     def inverse_link(self, linear: np.ndarray) -> np.ndarray:
         with np.errstate(divide="ignore"):
@@ -284,6 +294,8 @@ class GeneralisedFit(Estimate):
     @_quietly
     def applied_to(self, sample: Sample) -> GeneralisedFit:
         problem, point = self._history(sample)
+        if (sample.used & (problem.weights == 0)).any():
+            raise DataError(f"A {self.family_name} response must be {self.family.needs}.")
         return replace(GeneralisedFit.of(problem, self.solution, point), is_own_data=False)
 
     def unpredictable(self, future: Future) -> np.ndarray | None:

@@ -83,6 +83,9 @@ class QuantileFit(Estimate):
     def linear_coef(self) -> np.ndarray:
         return self._coef(self.central)
 
+    def linear_name(self, left_side: str) -> str:
+        return f"quantile({left_side}, {self.central:g})"
+
     def _uncrossed(self, lines: np.ndarray) -> np.ndarray:
         """Sort values (Q, ...) of the lines. Those that were not asked for give way."""
         if (lines[1:] >= lines[:-1]).all():

@@ -100,7 +100,7 @@ def solve_quantiles(
         problems = whole.take(some // n_levels, np.array(levels)[some % n_levels])
         near = coef[some] if band == n_slots else _approach(problems, coef[some], band)
         coef[some], is_solved[some] = _finish(problems, near, band)
-    return coef.reshape(n_series, n_levels, k), is_solved.reshape(n_series, n_levels).all(axis=1)
+    return coef.reshape(n_series, n_levels, k), is_solved.reshape(-1, n_levels).min(axis=1)
 
 
 def _distances(problems: _Problems, residuals: np.ndarray) -> np.ndarray:
