@@ -42,6 +42,7 @@ def test_fits_agree_with_r(case):
     assert_allclose(fit.forecast(new_data=future).to_frame()[".mean"], case["mean"], rtol=1e-6)
 
 
+@pytest.mark.filterwarnings("ignore:The .* link function does not respect")
 @pytest.mark.parametrize("case", REFERENCE["cases"][3::4], ids=lambda case: case["formula"])
 def test_the_statsmodels_result_is_the_same_fit(case):
     spec = GLM(case["formula"], case["family"], case["link"], weights=case["weights"])
