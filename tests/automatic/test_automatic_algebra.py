@@ -15,7 +15,7 @@ from tslm.estimators.auto.weighing import Weights, Window
 from tslm.estimators.auto.whitening import whiten
 
 PRIOR = priors._QUARTERLY
-N_MEMBERS = PRIOR.n_members + 7
+N_MEMBERS = len(members_of(PRIOR).noise)
 RANDOM_WALK = PRIOR.n_members + 3
 
 
@@ -92,7 +92,8 @@ def test_paths_stay_correlated_across_slabs_of_a_long_horizon():
 
 def test_fitted_values_are_one_step_predictions():
     values = np.random.default_rng(1).normal(size=(1, 130)).cumsum(axis=1)
-    fitted = one_step(PRIOR, np.array([5]), values, np.ones((1, 130), bool), np.arange(130)[None])
+    weights = np.eye(N_MEMBERS)[[5]]
+    fitted = one_step(PRIOR, weights, values, np.ones((1, 130), bool), np.arange(130)[None])
     for t in (12, 60, 129):
         past = values[0, :t][::-1][: PRIOR.run - 1]
         expected, _ = conditional(5, past, np.ones(len(past), bool), np.array([1]))

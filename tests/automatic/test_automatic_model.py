@@ -214,7 +214,7 @@ def test_the_report_names_scale_trend_and_season():
     t = np.arange(120)
     y = np.exp(0.02 * t + 0.3 * (t % 12 == 11) + 0.02 * noise(120))
     text = AutoTSLM("y").fit(frame(y)).report_text()
-    for words in ("mostly log", "rising", "Season: yearly", "Dec", "never negative"):
+    for words in ("Scale: log", "rising", "Season: yearly", "(2010-12-01)", "never negative"):
         assert words in " ".join(text.split())
     assert "no yearly pattern" in AutoTSLM("y").fit(frame(noise(120))).report_text()
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tslm.distributions import Distribution, Shocks
+from tslm.errors import TslmError
 from tslm.estimators.auto.hindsight import Hindsight
 from tslm.estimators.auto.history import floor_of
 from tslm.estimators.auto.outlook import Outlook
@@ -14,7 +15,7 @@ from tslm.estimators.auto.scales import NAMES
 from tslm.estimators.auto.structure import Structure
 from tslm.estimators.auto.weighing import Window
 from tslm.estimators.auto.wording import describe
-from tslm.estimators.base import Coefficients, Estimate, Inference, NotApplicable, Sampler, Summary
+from tslm.estimators.base import Coefficients, Estimate, Inference, Sampler, Summary
 from tslm.estimators.inference import wald_columns
 from tslm.estimators.inputs import Future, Horizon, Sample
 
@@ -87,7 +88,9 @@ class AutomaticFit(Estimate):
 
     def coefficients(self, sample: Sample, inference: Inference) -> Coefficients:
         if inference.vcov is not None:
-            raise NotApplicable
+            raise TslmError(
+                "AutoTSLM's standard errors already allow for autocorrelation; leave out vcov=."
+            )
         fit, names = self.structure, sample.names
         level, slope = fit.level_and_slope()
         estimate = np.where(self.kept, fit.coef(level), np.nan)

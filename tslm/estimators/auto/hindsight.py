@@ -14,7 +14,7 @@ from tslm.estimators.inputs import Sample
 
 @dataclass(frozen=True)
 class Hindsight:
-    """One-step predictions by each series' best member on its best scale. Arrays are (S, T)."""
+    """One-step predictions on each series' best scale. Arrays are (S, T)."""
 
     trend: np.ndarray  # at the usual predictors
     with_season: np.ndarray
@@ -31,9 +31,9 @@ class Hindsight:
         best = np.arange(len(slots)), scale
         explained = fit.regression.explained(fit.prior, history, slots)
         z, effects, cycles = (part[best] for part in (history.z, *explained))
-        member, usual = fit.weights.best_member, fit.usual_effect[best]
+        weights, usual = fit.weights.members[best], fit.usual_effect[best]
         rest, season = one_step(
-            fit.prior, member, z - effects - cycles, history.used, history.steps
+            fit.prior, weights, z - effects - cycles, history.used, history.steps
         )
         parts = np.stack([rest - season + usual, rest + cycles + usual, rest + cycles + effects])
         trend, with_season, fitted = fit.units.absolute(from_scales(scale[:, None], parts))

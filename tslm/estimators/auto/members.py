@@ -29,6 +29,7 @@ _PLAIN = np.array(
         [0.0, 0.0, 1.0, 0.3, 0.0],  # AR(1)
         [0.0, 1.0, 0.0, 0.0, 0.0],  # a random walk
         [1.0, 0.0, 0.0, 10.0, 100.0],  # a fixed trend and season
+        [1.0, 0.0, 0.0, 30.0, 1e4],  # the same, steeper
         [1.0, 0.0, 0.0, 1e6, 1e9],  # the same, nearly free of noise
         [0.1, 1.0, 0.0, 100.0, 3e5],  # a walk with strong growth
     ]
@@ -43,7 +44,7 @@ class Members:
 
     noise: np.ndarray
     walk: np.ndarray
-    swings: tuple[tuple[np.ndarray, np.ndarray], ...]  # variance, persistence
+    swings: tuple[tuple[np.ndarray, np.ndarray, bool], ...]  # variance, persistence, whether smooth
     slope: np.ndarray
     slope_persistence: np.ndarray
     growth: np.ndarray
@@ -61,8 +62,9 @@ class Members:
             total += self.noise[which] * (k > 0)
         if "level" in parts:
             total += self.walk[which] * k / 2
-            for variance, persistence in self.swings:
-                total += variance[which] * (1 - persistence[which] ** k)
+            for variance, persistence, is_smooth in self.swings:
+                decay = -np.log(persistence[which]) * k
+                total += variance[which] * (1 - (1 + is_smooth * decay) * np.exp(-decay))
         if "slope" in parts:
             phi = self.slope_persistence[which]
             summed = k * (1 + phi) / (1 - phi) - 2 * phi * (1 - phi**k) / (1 - phi) ** 2
@@ -99,6 +101,7 @@ def members_of(prior: Prior) -> Members:
         (
             joined(np.exp(draw(prior.swing)), swing),
             joined(expit(draw(prior.swing_persistence)), 0.7),
+            prior.is_smooth,
         )
     ]
     slope_persistence = joined(expit(draw(prior.slope_persistence)), 0.5)
@@ -113,11 +116,16 @@ def members_of(prior: Prior) -> Members:
         )
         shares /= shares.sum(axis=1, keepdims=True)
         persistence = joined(expit(draw(season.persistence)), 0.5)
-        seasons.append(
-            (season.period, shares, joined(np.exp(size), season_size), passing, persistence)
-        )
+        # Fixed waves take most of a season, which leaves little of it to the special cases.
+        has_waves = any(cycle.name == season.name for cycle in prior.cycles)
+        lasting = joined(np.exp(size), season_size / 1000 if has_waves else season_size)
+        seasons.append((season.period, shares, lasting, passing, persistence))
     swings.append(
-        (joined(np.exp(draw(prior.long_swing))), joined(expit(draw(prior.long_persistence)), 0.5))
+        (
+            joined(np.exp(draw(prior.long_swing))),
+            joined(expit(draw(prior.long_persistence)), 0.5),
+            False,
+        )
     )
     return Members(
         joined(irregular * (1 - share), noise),

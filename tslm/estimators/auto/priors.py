@@ -61,12 +61,14 @@ class Prior:
     scale_preference: tuple[float, ...] = (0.0, 0.4, 0.0)  # log weights of raw, root and log
     width: float = 0.93  # heavy tails widen a bell of unit spread; this gives part of that back
     irregular: Belief = (0.0, 0.0)
+    is_smooth: bool = False  # whether the swing is smooth from step to step, as a Matern 3/2 is
     long_swing: Belief = ABSENT
     long_persistence: Belief = (0.0, 0.0)
     seasons: tuple[Season, ...] = ()
     cycles: tuple[Cycle, ...] = ()
     sparse: tuple[int, int] = (0, 1)  # the count and spacing of the window's older steps
-    stride: int = 1  # predictors are fitted to interleaved runs of steps this far apart
+    # Predictors are fitted to interleaved runs of steps, one of these distances apart.
+    strides: tuple[int, ...] = (1,)
     n_members: int = 127
 
     @property
@@ -216,20 +218,21 @@ def _within_days(day: float, week: float, year: float) -> Prior:
         Cycle("week", week, _bands(week, (7, 14, 28, 49, 84), round(week / day)), 2 * week),
         _year_cycle(year, 16),
     )
-    reach = min(5 * week, LONGEST_REACH)
+    reach, widest = min(5 * week, LONGEST_REACH), min(day / 3, LONGEST_REACH / _LONG_RUN)
     return Prior(
-        irregular=(-2.0, 2.8),
-        walk=(-3.0, 3.0),
-        swing=(-0.5, 1.5),
-        swing_persistence=(steps - 2.0, 1.3),
-        long_swing=(-0.5, 1.5),
-        long_persistence=(steps + 0.7, 1.0),
-        slope=(-2.0 * steps - 0.5, 2.8),
-        slope_persistence=(steps - 2.8, 0.8),
-        growth=(-2.0 * steps - 9.0, 3.0),
+        irregular=(-2.3, 2.8),
+        walk=(-steps - 2.5, 2.5),
+        swing=(-0.7, 1.5),
+        swing_persistence=(steps - 2.5, 1.0),
+        is_smooth=True,
+        long_swing=(-0.3, 1.7),
+        long_persistence=(steps + 0.2, 1.3),
+        slope=(-2.0 * steps - 8.5, 2.5),
+        slope_persistence=(steps + 0.5, 0.8),
+        growth=(-2.0 * steps - 11.0, 4.0),
         dense=dense,
         sparse=(n_sparse, _coprime((reach - dense) / n_sparse, week)),
-        stride=_coprime(min(day / 12, LONGEST_REACH / _LONG_RUN / 4), week),
+        strides=tuple(sorted({1, *(_coprime(widest / 3**j, week) for j in range(6))})),
         sharpness=0.7,
         width=0.97,
         memory=2_000,

@@ -6,6 +6,7 @@ series of any length.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,6 +20,9 @@ from tslm.estimators.auto.whitening import groups_of, whiten
 from tslm.linalg.factor import diagonal, invert_gram
 
 _CHUNK_VALUES = 2_000_000
+_SHORTEST_RUN = 48
+# The member was chosen to suit these very rows, which flatters it by about this many of them.
+_CHOICE_ROWS = 8
 _SHRINKING_ROUNDS = 8
 _R = len(NAMES)
 
@@ -55,9 +59,8 @@ def regress(prior: Prior, history: History, member: np.ndarray, scale: np.ndarra
     df = history.used.sum(axis=1) - 1.0
     needy = np.flatnonzero(has_wave.any(axis=1) | (k > 0))
     size = max(1, _CHUNK_VALUES // (width + _R) ** 2)
-    for start in range(0, len(needy), size):
-        some = needy[start : start + size]
-        products, rows = _products(prior, history.take(some), member[some])
+    for some, stride in _batches(prior, history, needy, size):
+        products, rows = _products(prior, history.take(some), member[some], stride)
         gram, cross = products[:, _R:, _R:], products[:, _R:, :_R]
         squares = np.einsum("sjj->sj", products[:, :_R, :_R])
         own = gram[:, :k, :k].transpose(1, 2, 0)
@@ -65,34 +68,42 @@ def regress(prior: Prior, history: History, member: np.ndarray, scale: np.ndarra
             kept[some] = invert_gram(own, 1e-11 * diagonal(own))[1].T
         is_free = np.concatenate([kept[some], has_wave[some]], axis=1)
         chosen = np.arange(len(some)), scale[some]
-        inverse, freedom = _shrunk_inverse(
-            gram,
-            cross[chosen[0], :, chosen[1]],
-            squares[chosen],
-            rows,
-            is_free,
-            bands,
-        )
+        target = cross.swapaxes(1, 2)[chosen]
+        inverse, freedom = _shrunk_inverse(gram, target, squares[chosen], rows, is_free, bands)
         solved = inverse @ cross
         left = squares - np.einsum("sjr,sjr->sr", solved, 2 * cross - gram @ solved)
         coef[some] = solved.swapaxes(1, 2)
         used_up = np.column_stack([freedom[:, :k].sum(axis=1), freedom[:, k:].sum(axis=1)])
         spent[some], df[some] = used_up / rows.clip(1)[:, None], rows - used_up.sum(axis=1)
         left = np.where(left > 1e-14 * squares, left, 0.0)
-        sigma[some] = np.sqrt(left * prior.stride / df[some, None].clip(1))
+        spare = df[some, None].clip(1)
+        sigma[some] = np.sqrt(left * stride / spare * (1 + _CHOICE_ROWS / spare))
         root[some] = _root(inverse[:, :k, :k])
     return Regression(coef[..., :k], coef[..., k:], kept, root, sigma, df, spent)
 
 
-def _products(prior: Prior, history: History, member: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _batches(
+    prior: Prior, history: History, series: np.ndarray, size: int
+) -> Iterator[tuple[np.ndarray, int]]:
+    """Yield at most `size` series at a time, with the widest stride that leaves runs some length."""
+    rows = (history.used & (history.ages < LONGEST_REACH))[series].sum(axis=1)
+    choice = np.searchsorted(prior.strides[1:], rows / _SHORTEST_RUN, side="right")
+    for group in groups_of(choice):
+        for start in range(0, len(group), size):
+            yield series[group[start : start + size]], prior.strides[choice[group[0]]]
+
+
+def _products(
+    prior: Prior, history: History, member: np.ndarray, stride: int
+) -> tuple[np.ndarray, np.ndarray]:
     """Return the whitened cross products of responses, predictors and waves, and their rows."""
     length = prior.run
-    owner, slots = _runs(history, length, prior.stride)
+    owner, slots = _runs(history, length, stride)
     z, width = history.z, _R + history.x.shape[2] + len(wave_bands(prior)[0])
     products = np.zeros((len(member), width, width))
     size = max(1, _CHUNK_VALUES // (width * length))
     for group in groups_of(member[owner]):
-        whitener = run_whitener(prior, int(member[owner[group[0]]]), length, prior.stride)
+        whitener = run_whitener(prior, int(member[owner[group[0]]]), length, stride)
         for start in range(0, len(group), size):
             runs = group[start : start + size]
             at = owner[runs, None], slots[runs]
@@ -108,7 +119,7 @@ def _products(prior: Prior, history: History, member: np.ndarray) -> tuple[np.nd
                 products[owners[firsts]] += np.add.reduceat(errors @ errors.swapaxes(1, 2), firsts)
     rows = np.bincount(owner, (slots >= 0).sum(axis=1) - 1, len(member))
     # Interleaved runs largely repeat one another, so together they count as one.
-    return products / prior.stride, rows
+    return products / stride, rows
 
 
 def _runs(history: History, length: int, stride: int) -> tuple[np.ndarray, np.ndarray]:
@@ -116,8 +127,13 @@ def _runs(history: History, length: int, stride: int) -> tuple[np.ndarray, np.nd
     ages = history.ages
     series, slot = np.nonzero(history.used & (ages < LONGEST_REACH))
     place, offset = np.divmod(ages[series, slot], stride)
-    stretch, place = np.divmod(place, length)
+    stretch, place = np.divmod(place, length - 1)
     number = stretch * stride + offset
+    # Neighbouring runs share a step, or a shift of level just there would go unseen.
+    shared = np.flatnonzero((place == 0) & (stretch > 0))
+    series, slot = np.append(series, series[shared]), np.append(slot, slot[shared])
+    number = np.append(number, number[shared] - stride)
+    place = np.append(place, np.full(len(shared), length - 1))
     most = int(number.max()) + 1
     labels, run = np.unique(series * most + number, return_inverse=True)
     slots = np.full((len(labels), length), -1)

@@ -59,8 +59,10 @@ def _on_scale(fit: Structure, sample: Sample) -> str:
         scale = "raw, with no transformation, as the series has negative values"
     elif shares.max() < 0.6:
         scale = f"no transformation stands out, so the forecast mixes them ({mix})"
+    elif shares.max() > 0.99:
+        scale = f"{name}, as {meaning}"
     else:
-        scale = f"mostly {name} ({mix}), so {meaning}"
+        scale = f"mostly {name} ({mix}), as {meaning}"
     floor = " The series was never negative, so no forecast is." if has_floor else ""
     return f"Scale: {scale}.{floor}"
 
