@@ -6,6 +6,7 @@ import warnings
 
 import numpy as np
 import pandas as pd
+from statsmodels.regression.rolling import RollingOLS
 
 import tslm
 from benchmarks.harness import Bench
@@ -72,14 +73,15 @@ def _rolling(bench: Bench) -> None:
         at_least=2,
     )
 
-    def statsmodels() -> object:
-        from statsmodels.regression.rolling import RollingOLS
+    part = data.head(len(data) // 20)
 
-        result = RollingOLS(data["y"], data[names].assign(constant=1.0), window=250).fit()
+    def statsmodels() -> object:
+        result = RollingOLS(part["y"], part[names].assign(constant=1.0), window=250).fit()
         return result.params, result.bse, result.pvalues
 
     bench.compare(
         "the same, with standard errors and tests",
         lambda: tslm.rolling(data, spec, window=250),
-        {"statsmodels": bench.time(statsmodels, repeats=1, warm=False)},
+        {"statsmodels": 20 * bench.time(statsmodels, repeats=1)},
     )
+    bench.note("statsmodels is scaled from a twentieth of the rows.")

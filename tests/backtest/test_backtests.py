@@ -81,6 +81,25 @@ def test_a_ragged_panel_equals_its_series_alone():
         assert_allclose(ours, alone.accuracy().loc[:, "ME":"n"], rtol=1e-8)
 
 
+@pytest.mark.parametrize("spec", [SNAIVE("y"), DRIFT("y")], ids=str)
+def test_walks_far_apart_in_time_and_with_gaps_equal_refits(spec):
+    parts = {key: sales(key).shift(400 * key, freq="Q") for key in range(5)}
+    data = pd.concat(parts, names=["id"]).sample(frac=0.85, random_state=0).sort_index()
+    table = backtest(data, spec, h=5, init=25, step=6).to_frame()
+    for (key, origin), rows in table.groupby(["id", ".origin"]):
+        assert_allclose(rows[BANDS], refit(spec, data.loc[key], origin, 5)[BANDS], rtol=1e-9)
+
+
+def test_a_pool_holds_nothing_after_its_origin():
+    y = np.random.default_rng(0).normal(size=(8, 20)) + np.arange(8)[:, None]
+    early, late = as_panel(y).loc[:3], as_panel(y).loc[4:].groupby("id").tail(14)
+    spec = tslm.MixedLM("y ~ (1 | id)")
+    both, alone = (
+        backtest(d, spec, h=1, init=10, step=50) for d in (pd.concat([early, late]), early)
+    )
+    assert_allclose(both.to_frame()[BANDS][:4], alone.to_frame()[BANDS], rtol=1e-6)
+
+
 def test_many_series_over_the_same_times():
     data = as_panel(np.random.default_rng(1).normal(size=(520, 14)))
     many, few = (backtest(d, TSLM("y ~ trend()"), h=2, init=10) for d in (data, data.loc[:2]))

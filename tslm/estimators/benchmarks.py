@@ -71,8 +71,12 @@ class RandomWalk(Estimator):
         return lag
 
     def fit(self, sample: Sample) -> Fitted:
+        return self.fit_up_to(sample, np.arange(len(sample.last)), sample.last)
+
+    def fit_up_to(self, sample: Sample, series: np.ndarray, last: np.ndarray) -> Fitted:
+        """Fit some series, which may repeat, each from its start to a given step."""
         lag = self._lag(sample.calendar)
-        fit = RandomWalkFit.of(sample, lag, self.drift)
+        fit = RandomWalkFit.of(sample, series, last, lag, self.drift)
         short = np.flatnonzero(fit.n_changes <= self.drift).tolist()
         needed = "three values" if self.drift else "two values"
         needed += f" a multiple of {lag} steps apart" if lag > 1 else ""
@@ -106,16 +110,29 @@ def _earlier(sample: Sample, lag: int) -> tuple[np.ndarray, np.ndarray]:
     return values, np.where(found, cycles.clip(1), 1)
 
 
-def _latest(sample: Sample, lag: int) -> tuple[np.ndarray, np.ndarray]:
-    """Find the last value in the season of each of the next `lag` steps, and the cycles since."""
-    clock, last = (_clock(sample.calendar, x, lag) for x in (sample.steps, sample.last[:, None]))
-    ahead = clock - last - 1
-    rows = np.arange(len(last))[:, None]
-    final = np.full((len(last), lag), -1)
-    marks = np.broadcast_to(np.where(sample.used, np.arange(clock.shape[1]), -1), ahead.shape)
-    np.maximum.at(final.reshape(-1), (rows * lag + ahead % lag).ravel(), marks.ravel())
-    age = np.where(final < 0, 1, -(ahead[rows, final] // lag)).clip(1)
-    return np.where(final < 0, np.nan, sample.y[rows, final]), age
+def _slots(sample: Sample, series: np.ndarray, last: np.ndarray) -> np.ndarray:
+    """Return the slot of a step in each of some series."""
+    if len(sample.steps) == 1:
+        return np.searchsorted(sample.steps[0], last)
+    distinct, ranks = np.unique(sample.steps, return_inverse=True)
+    keys = ranks.reshape(sample.steps.shape) + len(distinct) * np.arange(len(sample.steps))[:, None]
+    wanted = series * len(distinct) + np.searchsorted(distinct, last)
+    return np.searchsorted(keys.ravel(), wanted) - series * sample.steps.shape[1]
+
+
+def _latest(
+    sample: Sample, series: np.ndarray, slots: np.ndarray, lag: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Find the last value, and its age, in the season of each of `lag` steps after some slots."""
+    clock, (n_series, width) = _clock(sample.calendar, sample.steps, lag), sample.y.shape
+    keys = (np.arange(n_series)[:, None] * lag + clock % lag) * width + np.arange(width)
+    keys = np.append(-1, np.sort(keys[np.broadcast_to(sample.used, keys.shape)]))
+    clock, series, slots = np.broadcast_to(clock, sample.y.shape), series[:, None], slots[:, None]
+    ahead = clock[series, slots] + 1 + np.arange(lag)
+    first = (series * lag + ahead % lag) * width
+    found = (keys[np.searchsorted(keys, first + slots, side="right") - 1] - first).clip(-1)
+    age = np.where(found < 0, 1, (ahead - clock[series, found]) // lag).clip(1)
+    return np.where(found < 0, np.nan, sample.y[series, found]), age
 
 
 @dataclass(frozen=True)
@@ -132,26 +149,44 @@ class RandomWalkFit(Estimate):
 
     @classmethod
     def of(
-        cls, sample: Sample, lag: int, has_drift: bool, like: RandomWalkFit | None = None
+        cls,
+        sample: Sample,
+        series: np.ndarray,
+        last: np.ndarray,
+        lag: int,
+        has_drift: bool,
+        like: RandomWalkFit | None = None,
     ) -> RandomWalkFit:
-        """Fit a walk, or apply the drift of `like` to the sample."""
+        """Fit walks that end at the steps `last`, or apply the drifts of `like` to them."""
         earlier, cycles = _earlier(sample, lag)
-        paired = sample.used & ~np.isnan(earlier)
-        changes = np.where(paired, sample.y, 0.0) - np.where(paired, earlier, 0.0)
-        n_changes, span = paired.sum(axis=1), np.maximum((cycles * paired).sum(axis=1), 1)
-        drift = changes.sum(axis=1) / span if has_drift else None
-        if like is not None:
-            drift, span = like.drift, like.span
-        if drift is not None:
-            changes -= drift[:, None] * cycles * paired
-        spare = n_changes - has_drift
-        sigma2 = (changes**2 / cycles).sum(axis=1) / np.where(spare > 0, spare, np.nan)
-        size = np.abs(np.where(paired, earlier, 0.0)).max(axis=1, initial=0.0)
-        sigma2[sigma2 <= (_ROUNDING * size) ** 2] = 0.0
-        return cls(lag, drift, span, n_changes, sigma2, *_latest(sample, lag))
+        paired, slots = sample.used & ~np.isnan(earlier), _slots(sample, series, last)
+        earlier = np.where(paired, earlier, 0.0)
+        changes = np.where(paired, sample.y, 0.0) - earlier
+
+        def total(values: np.ndarray) -> np.ndarray:
+            return values.cumsum(axis=1)[series, slots]
+
+        n_changes, span = total(paired), total(cycles * paired).clip(1)
+        drift, measured = None, span
+        if has_drift:
+            # Changes are taken about the first, so that a steep drift costs no digits.
+            start = np.take_along_axis(changes / cycles, paired.argmax(axis=1)[:, None], 1)
+            changes -= start * cycles * paired
+        squares = total(changes**2 / cycles)
+        if has_drift:
+            mean = total(changes) / span
+            drift = start[series, 0] + mean
+            squares -= span * mean**2
+            if like is not None:
+                squares += span * (like.drift - drift) ** 2
+                drift, measured = like.drift, like.span
+        spare = np.where(n_changes > has_drift, n_changes - has_drift, np.nan)
+        sigma2 = np.where(squares <= _ROUNDING**2 * total(earlier**2), 0.0, squares) / spare
+        return cls(lag, drift, measured, n_changes, sigma2, *_latest(sample, series, slots, lag))
 
     def applied_to(self, sample: Sample) -> RandomWalkFit:
-        return self.of(sample, self.lag, self.drift is not None, like=self)
+        series = np.arange(len(sample.last))
+        return self.of(sample, series, sample.last, self.lag, self.drift is not None, like=self)
 
     def _one_step(self, sample: Sample) -> tuple[np.ndarray, np.ndarray]:
         earlier, cycles = _earlier(sample, self.lag)

@@ -3,24 +3,37 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
-from tslm.data import Panel
+from tslm.data import Panel, plan_blocks
+from tslm.estimators.benchmarks import RandomWalk
 from tslm.estimators.least_squares import LeastSquaresFit
 from tslm.fitting import Block, ModelFit, Prepared, Program, take_series
 from tslm.formula import State, levels
 from tslm.linalg.running_fits import window_fits
-from tslm.workflows.windows import Stretch, Windows, can_run, fit_views, numbers_of, stretches
+from tslm.workflows.windows import (
+    Stretch,
+    Windows,
+    can_run,
+    fit_views,
+    has_fixed_rows,
+    merged,
+    numbers_of,
+    stretches,
+)
 
 # This many short series over the same times are fitted faster, and in less memory, origin by
 # origin: each origin's matrix is then factored once for all of them.
 _CROWD, _SHORT = 500, 1_000
+_WALK_CELLS = 30_000
 
 
 def fit_folds(program: Program, panel: Panel, windows: Windows, folds: Panel) -> ModelFit:
     """Fit every fold, by running sums where they apply. `folds` is `windows.views(panel)`."""
+    estimator = program.plan.estimator
+    if isinstance(estimator, RandomWalk) and windows.length is None and has_fixed_rows(program):
+        return _fit_walks(estimator, program, panel, windows, folds)
     runs = can_run(program, panel, windows) & (windows.count > 1) & ~_is_crowded(panel)
     parts: list[tuple[Block, dict[int, str]]] = []
     notes: list[str] = []
@@ -30,18 +43,27 @@ def fit_folds(program: Program, panel: Panel, windows: Windows, folds: Panel) ->
         notes += stretch.laid.sheet.notes
     fit = ModelFit.assemble(program, folds, parts, notes)
     others = numbers_of(windows, np.flatnonzero(~runs))
-    if not len(others):
-        return fit
-    rest = fit_views(program, folds, others)
-    failed, reasons = np.concatenate([fit.failed, rest.failed]), fit.reasons + rest.reasons
-    order = np.argsort(failed)
-    return replace(
-        fit,
-        blocks=fit.blocks + rest.blocks,
-        failed=failed[order],
-        reasons=tuple(reasons[at] for at in order),
-        warnings=tuple(dict.fromkeys(fit.warnings + rest.warnings)),
-    )
+    return merged([fit, fit_views(program, folds, others)]) if len(others) else fit
+
+
+def _fit_walks(
+    walk: RandomWalk, program: Program, panel: Panel, windows: Windows, folds: Panel
+) -> ModelFit:
+    """Fit growing folds from one pass over each series."""
+    fits, chosen = [], np.flatnonzero(windows.count)
+    for positions in plan_blocks(panel.take(chosen), _WALK_CELLS):
+        block = chosen[positions]
+        laid, numbers = Prepared.of(program, panel, block), numbers_of(windows, block)
+        series = np.repeat(np.arange(len(block)), windows.count[block])
+        is_bad = np.isin(series, list(laid.sheet.failures))
+        if is_bad.any():
+            fits.append(fit_views(program, folds, numbers[is_bad]))
+        numbers, series = numbers[~is_bad], series[~is_bad]
+        if len(numbers):
+            fitted = walk.fit_up_to(laid.sample, series, folds.last[numbers])
+            part = Block(numbers, {}, fitted.estimate), fitted.failures
+            fits.append(ModelFit.assemble(program, folds, [part], fitted.warnings))
+    return merged(fits)
 
 
 def describe_failure(name: str, fit: ModelFit, at: int) -> str:

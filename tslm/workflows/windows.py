@@ -75,13 +75,16 @@ def check_lengths(panel: Panel, windows: Windows, need: str, advice: str) -> Non
         )
 
 
+def has_fixed_rows(program: Program) -> bool:
+    """Tell whether later data leave a row's values as they are. A user's function might not."""
+    return not (program.recipe.learns or any(map(callable, program.plan.env.values())))
+
+
 def can_run(program: Program, panel: Panel, windows: Windows) -> np.ndarray:
     """Mark the series, (S,), whose windows are just rows of the whole, for running sums to fit."""
     is_linear = type(program.plan.estimator) is LeastSquares and bool(program.recipe.names)
-    # A user's function might read other rows than its own.
-    is_opaque = any(callable(value) for value in program.plan.env.values())
     lead_in = _lead_in(program, windows)
-    if not is_linear or program.recipe.learns or is_opaque or lead_in >= (windows.length or np.inf):
+    if not is_linear or not has_fixed_rows(program) or lead_in >= (windows.length or np.inf):
         return np.zeros(panel.n_series, dtype=bool)
     return (windows.count > 0) & ((panel.last - panel.first + 1 == panel.lengths) | (lead_in == 0))
 
@@ -160,10 +163,24 @@ def fit_views(program: Program, views: Panel, numbers: np.ndarray) -> ModelFit:
     """Fit some windows from their rows. The result is indexed like `views`."""
     # Windows over the same times share their calendar columns, so they go side by side.
     order = numbers[np.lexsort((views.first[numbers], views.last[numbers]))]
-    fit = fit_model(program.plan, views.take(order), program)
-    blocks = tuple(replace(block, series=order[block.series]) for block in fit.blocks)
-    ranks = np.argsort(order[fit.failed])
-    reasons = tuple(fit.reasons[rank] for rank in ranks)
+    # A pooled model must never join windows that end at different times.
+    cuts = np.flatnonzero(np.diff(views.last[order])) + 1 if program.pooled_keys else []
+    fits = []
+    for part in np.split(order, cuts):
+        fit = fit_model(program.plan, views.take(part), program)
+        blocks = tuple(replace(block, series=part[block.series]) for block in fit.blocks)
+        fits.append(replace(fit, panel=views, blocks=blocks, failed=part[fit.failed]))
+    return merged(fits)
+
+
+def merged(fits: list[ModelFit]) -> ModelFit:
+    """Join the fits of one model to different series of a panel."""
+    failed = np.concatenate([fit.failed for fit in fits])
+    reasons, order = [reason for fit in fits for reason in fit.reasons], np.argsort(failed)
     return replace(
-        fit, panel=views, blocks=blocks, failed=order[fit.failed][ranks], reasons=reasons
+        fits[0],
+        blocks=tuple(block for fit in fits for block in fit.blocks),
+        failed=failed[order],
+        reasons=tuple(reasons[at] for at in order),
+        warnings=tuple(dict.fromkeys(note for fit in fits for note in fit.warnings)),
     )
