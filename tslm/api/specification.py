@@ -85,6 +85,11 @@ def _shown(value: object) -> str:
     return getattr(value, "__name__", type(value).__name__) if callable(value) else repr(value)
 
 
+def is_dask(data: object) -> bool:
+    """Tell whether data are a Dask frame or series, without importing Dask."""
+    return hasattr(type(data), "__dask_graph__") and hasattr(type(data), "map_partitions")
+
+
 def named_plans(specs: Sequence[Any], named: Mapping[str, Any]) -> dict[str, Plan]:
     """Name each specification, an unnamed one by its text."""
     plans: dict[str, Plan] = {}
