@@ -9,8 +9,8 @@ from tslm import TSLM, scenarios
 
 pytestmark = pytest.mark.filterwarnings("ignore:The forecast extrapolates")
 N_SERIES, TIMES = 2000, 2000
-# All series share their draws, so the error of those does not average out.
-NEAR_95 = pytest.approx(0.95, abs=2.5 * (0.95 * 0.05 * (1 / N_SERIES + 1 / TIMES)) ** 0.5)
+# All series share their draws, in mirrored pairs, so the error of those does not average out.
+NEAR_95 = pytest.approx(0.95, abs=2.5 * (0.95 * 0.05 * (1 / N_SERIES + 2 / TIMES)) ** 0.5)
 
 
 def simulated(seed, n):
@@ -37,12 +37,12 @@ def test_totals_and_differences(left, back):
 
 
 def test_an_uncertain_predictor():
-    x, noise = simulated(2, 22)
+    x, noise = simulated(2, 62)
     y = 2 * x + noise
-    fit = TSLM("y ~ x").fit(panel(x=x[:, :20], y=y[:, :20]))
+    fit = TSLM("y ~ x").fit(panel(x=x[:, :60], y=y[:, :60]))
     fc = fit.forecast(2, {"x": stats.norm(0, 1)}, times=TIMES)
-    assert covers(fc.to_frame(), y[:, 20:].ravel()) == NEAR_95
-    assert covers(fc.total().to_frame(), y[:, 20:].sum(axis=1)) == NEAR_95
+    assert covers(fc.to_frame(), y[:, 60:].ravel()) == NEAR_95
+    assert covers(fc.total().to_frame(), y[:, 60:].sum(axis=1)) == NEAR_95
 
 
 @pytest.mark.parametrize(("formula", "memory"), [("y ~ lag(y)", 0.6), ("diff(y) ~ 1", 1.0)])

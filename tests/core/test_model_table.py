@@ -121,7 +121,7 @@ def test_refit_and_update_keep_the_trends_origin():
 
 def test_best_picks_for_each_series():
     noise = np.random.default_rng(0).normal(size=(2, 48))
-    data = panel(y=noise + [np.arange(48), 9 * (np.arange(48) % 12 == 3)])
+    data = panel(y=noise + np.array([np.arange(48), 9 * (np.arange(48) % 12 == 3)]))
     best = model(data, line=TSLM("y ~ trend()"), season=TSLM("y ~ season()")).best("AICc")
     for table in best.glance(), best.augment(), best.forecast(2).to_frame(), best.accuracy():
         assert table[["id", ".model"]].drop_duplicates().to_numpy().tolist() == [

@@ -40,7 +40,11 @@ class Plan:
 
 
 def read_panel(
-    data: object, plans: Sequence[Plan], also: Sequence[str] = (), **layout: Any
+    data: object,
+    plans: Sequence[Plan],
+    also: Sequence[str] = (),
+    needs_time: bool = False,
+    **layout: Any,
 ) -> Panel:
     """Copy what some models need of a frame, and the columns in `also`, into a panel."""
 
@@ -53,7 +57,8 @@ def read_panel(
         columns=columns,
         as_factor=[name for formula in formulas for name in formula.factor_columns],
         responses=[plan.formula.response_column(plan.env) for plan in plans],
-        needs_time=any(formula.uses_time for formula in formulas)
+        needs_time=needs_time
+        or any(formula.uses_time for formula in formulas)
         or any(plan.estimator.has_memory for plan in plans),
         **layout,
     )

@@ -36,8 +36,10 @@ def find_case(result: Result, wanted: object) -> int:
         if name not in result.labels:
             raise TslmError(f"The scenarios have no {name!r}.{suggest(name, result.labels)}")
         labels = result.labels[name]
-        is_number = labels.dtype.kind == "f" and isinstance(value, int | float)
-        matches &= np.isclose(labels, value, 1e-9, 1e-12) if is_number else labels == value
+        if labels.dtype.kind == "f" and isinstance(value, int | float):
+            matches &= np.isclose(labels, value, rtol=1e-9, atol=1e-12)
+        else:
+            matches &= labels == value
         if not matches.any():
             raise TslmError(
                 f"There is no scenario {wanted!r}.{suggest(value, dict.fromkeys(labels))}"
@@ -138,6 +140,7 @@ def _buckets(
     result: Result, wanted: np.ndarray, steps: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return the number, first step and last step of the period that holds each slot."""
+    assert result.total_by is not None
     if result.total_by == "horizon":
         starts = np.where(wanted, steps, steps[:, -1:]).min(axis=2, keepdims=True)
         ends = np.where(wanted, steps, steps[:, :1]).max(axis=2, keepdims=True)

@@ -39,11 +39,9 @@ def beyond_history(outlooks: list[Outlook]) -> str | None:
                     situation.panel.describe(int(situation.series[at])),
                 ]
                 where = ", ".join(place for place in places if place)
-                worst[name] = (
-                    excess[case, at, slot],
-                    f"{name!r} is {value:.6g}{f' ({where})' if where else ''}, but ranged from "
-                    f"{low[at, 0]:.6g} to {high[at, 0]:.6g}",
-                )
+                seen = f"{name!r} is {value:.6g}{f' ({where})' if where else ''}"
+                past = f"ranged from {low[at, 0]:.6g} to {high[at, 0]:.6g}"
+                worst[name] = excess[case, at, slot], f"{seen}, but {past}"
     if not worst:
         return None
     details = "; ".join(text for _, text in list(worst.values())[:8])

@@ -20,7 +20,7 @@ _CHUNKS_ALLOWED = 100
 
 
 def chunks(n_cases: int, n_series: int, size: int) -> Iterator[tuple[slice, slice]]:
-    """Cut cases and series into parts of a comfortable size, for `size` values a case and series."""
+    """Cut cases and series into parts that fit in cache, given the values that each one needs."""
     room = max(1, _CHUNK_VALUES // size)
     cases = min(n_cases, room)
     series = max(1, room // cases)
@@ -64,7 +64,7 @@ class Outcomes(Distribution):
 
     def _by_case(self, marks: np.ndarray) -> np.ndarray:
         pair = None if self.combination is None else self.combination.cases
-        return marks if pair is None else marks[list(pair)].any(keepdims=True)
+        return marks if pair is None else np.array([marks[list(pair)].any()])
 
     @cached_property
     def simulated_cases(self) -> np.ndarray:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from tslm.data import Panel
 from tslm.fitting import ModelFit
@@ -15,7 +16,7 @@ from tslm.forecasting.outcomes import Outcomes
 from tslm.forecasting.outlook import Outlook
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Piece:
     """The results of one model for a block of series, (C, S, H)."""
 
@@ -101,32 +102,32 @@ class Result:
         return np.unique(case), np.unique(series)
 
     @cached_property
-    def _places(self) -> list[tuple[np.ndarray | None, np.ndarray | slice]]:
+    def _places(self) -> dict[Piece, tuple[np.ndarray | None, np.ndarray | slice]]:
         """For each piece, its wanted cells (None if all), and the rows that they fill."""
         counts = self._counts
         starts = counts.cumsum().reshape(counts.shape) - counts
-        places: list[tuple[np.ndarray | None, np.ndarray | slice]] = []
+        places: dict[Piece, tuple[np.ndarray | None, np.ndarray | slice]] = {}
         for piece in self.pieces:
             first = starts[:, piece.series, piece.model, None]
             sizes = counts[:, piece.series, piece.model].ravel()
             cells = None if sizes.sum() == piece.wanted.size else piece.wanted
             if (np.diff(first.ravel()) == sizes[:-1]).all():
-                places.append((cells, slice(first.flat[0], first.flat[0] + sizes.sum())))
+                places[piece] = cells, slice(first.flat[0], first.flat[0] + sizes.sum())
             elif cells is None:
-                places.append((None, (first + np.arange(piece.wanted.shape[2])).ravel()))
+                places[piece] = None, (first + np.arange(piece.wanted.shape[2])).ravel()
             else:
-                places.append((cells, (first + cells.cumsum(axis=2) - 1)[cells]))
+                places[piece] = cells, (first + cells.cumsum(axis=2) - 1)[cells]
         return places
 
     def collect(
         self,
         measure: Callable[[Piece], np.ndarray | None],
         leading: tuple[int, ...] = (),
-        dtype: type = np.float64,
+        dtype: DTypeLike = np.float64,
     ) -> np.ndarray:
         """Measure every piece, (*leading, C, S, H), into rows (*leading, N). None gives NaN."""
-        flat = np.empty((*leading, self.n_rows), dtype=dtype)
-        for piece, (cells, rows) in zip(self.pieces, self._places, strict=True):
+        flat: np.ndarray = np.empty((*leading, self.n_rows), dtype=dtype)
+        for piece, (cells, rows) in self._places.items():
             values = measure(piece)
             if values is None:
                 flat[..., rows] = np.nan
@@ -137,29 +138,23 @@ class Result:
 
     def spread(self, flat: np.ndarray, piece: Piece) -> np.ndarray:
         """Return a piece's part, (C, S, H), of values (N,), with NaN in cells that are no row."""
-        cells, rows = self._places[self._position[id(piece)]]
+        cells, rows = self._places[piece]
         if cells is None:
             return flat[rows].reshape(piece.wanted.shape)
         values = np.full(cells.shape, np.nan)
         values[cells] = flat[rows]
         return values
 
-    @cached_property
-    def _position(self) -> dict[int, int]:
-        return {id(piece): at for at, piece in enumerate(self.pieces)}
-
-    def __getstate__(self) -> dict[str, object]:
-        # Identities do not survive pickling.
-        return {name: value for name, value in self.__dict__.items() if name != "_position"}
+    def column(self, name: str) -> np.ndarray:
+        """Return one of the pieces' further columns, (N,)."""
+        dtype = self.pieces[0].columns[name].dtype
+        return self.collect(lambda piece: piece.columns[name], dtype=dtype)
 
     @cached_property
     def rows(self) -> Rows:
         """What each row is."""
-        counts = self._counts
-        case, series, model = (
-            np.repeat(np.broadcast_to(index, counts.shape), counts.ravel())
-            for index in np.indices(counts.shape, sparse=True)
-        )
+        units = np.nonzero(self._counts)
+        case, series, model = (np.repeat(index, self._counts[units]) for index in units)
         return Rows(case, series, model, self.collect(lambda piece: piece.steps, dtype=np.int64))
 
     def _measure(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from math import prod
 
 import numpy as np
 
@@ -60,7 +61,7 @@ def run_sampler(outlook: Outlook, shocks: Shocks, with_uncertain: bool = True) -
     sampler = outlook.block.estimate.sampler(outlook.horizon, shocks)
     transform = outlook.transform_on(outlook.sheet(values))
     recursion = program.recipe.recursion
-    stride = max(1, _STRIDE_VALUES // (np.prod(shape[:-1]) * max(len(program.recipe.names), 1)))
+    stride = max(1, _STRIDE_VALUES // (prod(shape[:-1]) * max(len(program.recipe.names), 1)))
     if recursion is not None:
         stride = min(stride, recursion.stride)
         values[program.response.name] = np.full(shape, np.nan)

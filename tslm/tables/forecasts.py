@@ -32,7 +32,7 @@ def read_levels(level: Levels) -> np.ndarray:
 
 
 def row_labels(result: Result, repeats: int = 1) -> Columns:
-    """Return the leading columns: scenario, keys, `.model`, time, and any of a total or backtest."""
+    """Return the leading columns: scenario, keys, `.model`, time, and those of its kind."""
     rows, panel = result.rows, result.panel
 
     def each(values: np.ndarray) -> np.ndarray:
@@ -55,10 +55,7 @@ def row_labels(result: Result, repeats: int = 1) -> Columns:
         table[".origin"] = panel.calendar.times(panel.last[series])
         if result.total_by is None:
             table[".h"] = step - panel.last[series]
-    for name, example in result.pieces[0].columns.items():
-        values = result.collect(lambda piece, name=name: piece.columns[name], dtype=example.dtype)  # type: ignore[misc]
-        table[name] = each(values)
-    return table
+    return table | {name: each(result.column(name)) for name in result.pieces[0].columns}
 
 
 def summary(result: Result, level: Levels, hdi: bool = False) -> pd.DataFrame:
@@ -121,14 +118,16 @@ def components(result: Result, scale: str | None) -> pd.DataFrame:
     for piece in result.pieces:
         if piece.outcomes is not None:
             with applying("components()", piece.outcomes.outlook.fit):
-                parts[id(piece)] = contributions.of_forecast(piece, scale)
+                parts[piece] = contributions.of_forecast(piece, scale)
+
+    def column(name: str) -> np.ndarray:
+        # A model gets nothing from a term that it lacks.
+        own = {piece: found.get(name, np.zeros(1)) for piece, found in parts.items()}
+        return result.collect(own.get)
+
     table = row_labels(result)
     for name in dict.fromkeys(name for own in parts.values() for name in own):
-        # A model without a term gets nothing from it.
-        values = result.collect(
-            lambda piece, name=name: parts[id(piece)].get(name, 0.0) if id(piece) in parts else None  # type: ignore[misc]
-        )
-        table[f"{name}.term" if name in table else name] = values
+        table[f"{name}.term" if name in table else name] = column(name)
     return frame_of(table)
 
 

@@ -48,7 +48,8 @@ def _header(fit: ModelFit, view: View) -> str:
     rows = counted(n_used, "row")
     if not panel.calendar.is_row_order:
         first, last = int(panel.first[series].min()), int(panel.last[series].max())
-        rows += f", {panel.calendar.name}, {panel.calendar.label(first)} to {panel.calendar.label(last)}"
+        span = f"{panel.calendar.label(first)} to {panel.calendar.label(last)}"
+        rows += f", {panel.calendar.name}, {span}"
     if n_used < n_rows:
         rows += f" ({n_rows - n_used:,} more left out, for missing values)"
     lines = [f"Series: {response.name}{f' ({where})' if where else ''}"]

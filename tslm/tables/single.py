@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -82,7 +82,7 @@ class Equation(str):
 
 
 def _latex_text(text: str) -> str:
-    """Quote a name. What is special in LaTeX goes outside the text box, where MathJax escapes it."""
+    """Quote a name. Special signs go outside the text box, as MathJax reads no escapes in it."""
     signs = {"\\": r"\backslash ", "^": r"\hat{\ }", "~": r"\sim ", "<": r"\lt ", ">": r"\gt "}
     parts = re.findall(r"[\\^~<>_%$&#{}]|[^\\^~<>_%$&#{}]+", text)
     return "".join(
@@ -98,27 +98,30 @@ def equation(fits: Fits, digits: int) -> Equation:
         raise TslmError(f"That is {counted(count, 'equation')}. Use .select() first, or tidy().")
     texts, formulas = [], []
     for name, fit in fits.items():
-        for block in fit.blocks:
-            with applying("equation()", fit):
-                coefs = block.estimate.linear_coef()
-            left, kept = block.estimate.linear_name(fit.program.response.text), block.estimate.kept
-            is_kept = np.broadcast_to(True if kept is None else kept, coefs.shape)
-            for series, coef, shown in zip(block.series, coefs, is_kept, strict=False):
-                where = [name] * (len(fits) > 1)
-                where += [fit.panel.describe(int(series))] * (fit.n_units > 1)
-                label = f"{', '.join(where)}: " if where else ""
-                terms = [
-                    x
-                    for x, ok in zip(
-                        zip(coef, fit.program.recipe.names, strict=True), shown, strict=True
-                    )
-                    if ok
-                ]
-                texts.append(f"{label}{left} = {_sum(terms, digits, latex=False)}")
-                formulas.append(f"{_latex_text(label + left)} &= {_sum(terms, digits, latex=True)}")
+        extras = fit.program.plan.formula.fixed_labels()
+        for where, left, terms in _equations(fit):
+            places = [name] * (len(fits) > 1) + [where] * (fit.n_units > 1)
+            left = f"{', '.join(places)}: {left}" if places else left
+            texts.append(" + ".join([f"{left} = {_sum(terms, digits, latex=False)}", *extras]))
+            written = f"{_latex_text(left)} &= {_sum(terms, digits, latex=True)}"
+            formulas.append(" + ".join([written, *map(_latex_text, extras)]))
     result = Equation("\n".join(texts))
     result.latex = r"\begin{aligned}" + r" \\ ".join(formulas) + r"\end{aligned}"
     return result
+
+
+def _equations(fit: ModelFit) -> Iterator[tuple[str, str, list[tuple[float, str]]]]:
+    """Yield each unit's name, left side, and estimated coefficients with their names."""
+    names = fit.program.recipe.names
+    for block in fit.blocks:
+        with applying("equation()", fit):
+            coefs = block.estimate.linear_coef()
+        left, kept = block.estimate.linear_name(fit.program.response.text), block.estimate.kept
+        kept = np.broadcast_to(True if kept is None else kept, coefs.shape)
+        # A pool has one row of coefficients for all its series.
+        for series, coef, shown in zip(block.series, coefs, kept, strict=False):
+            terms = [(coef[j], names[j]) for j in np.flatnonzero(shown)]
+            yield fit.panel.describe(int(series)), left, terms
 
 
 def _sum(terms: list[tuple[float, str]], digits: int, latex: bool) -> str:

@@ -56,7 +56,7 @@ def best(fits: Fits, criterion: str) -> Fits:
 
 def _require_alike(fits: Fits, criterion: str) -> None:
     programs = [fit.program for fit in fits.values()]
-    aspects = {
+    aspects: dict[str, set[object]] = {
         "responses": {one.response.name for one in programs},
         "pools of series": {one.pooled_keys for one in programs},
     }
@@ -69,7 +69,7 @@ def _require_alike(fits: Fits, criterion: str) -> None:
         if len(values) > 1:
             raise TslmError(
                 f"The models differ in their {aspect} ({listed(sorted(map(str, values)))}), so "
-                f"their {criterion} do not compare. select() those that are alike, or use backtest()."
+                f"their {criterion} do not compare. select() some, or use backtest()."
             )
 
 
