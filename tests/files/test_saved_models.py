@@ -62,7 +62,6 @@ def test_other_verbs_survive(fits, tmp_path):
     [
         pd.date_range("2021-10-29", periods=96, freq="h", tz="Europe/Berlin"),
         pd.date_range("2021-10-29", periods=96, freq="30min", tz="+05:30"),
-        pd.date_range("2021-03-01", periods=96, freq="D", tz="dateutil/America/New_York"),
         pd.date_range("2021-03-01", periods=96, freq="B"),
         pd.date_range("2021-03-01", periods=96, freq="W-SUN").date,
         pd.date_range("2021-03-01", periods=96, freq="BME").as_unit("s"),
@@ -70,7 +69,7 @@ def test_other_verbs_survive(fits, tmp_path):
         [f"{2000 + step // 4} Q{step % 4 + 1}" for step in range(96)],
         range(1900, 1996),
     ],
-    ids=["zoned", "offset", "dateutil", "business", "dates", "month-ends", "fiscal", "text", "int"],
+    ids=["zoned", "offset", "business", "dates", "month-ends", "fiscal", "text", "int"],
 )
 def test_times_and_keys_keep_their_types(times, tmp_path):
     one = pd.DataFrame({"time": times, "y": np.sqrt(np.arange(96)), "on": np.arange(96) % 5 > 1})

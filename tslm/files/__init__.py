@@ -1,0 +1,1 @@
+"""Reading tables, writing them, and saving fits."""
