@@ -264,3 +264,19 @@ def test_an_interrupt_leaves_data_and_earlier_fits_usable():
 def test_bad_calls_say_what_to_do(call, message):
     with pytest.raises(TslmError, match=message):
         call()
+
+
+def test_refit_on_a_few_rows_keeps_the_original_variance():
+    fit = TSLM(FORMULAS[0]).fit(SHOP[:56])
+    later = fit.refit(SHOP[56:])
+    assert later.glance()["sigma2"][0] == fit.glance()["sigma2"][0]
+    expected = fit.forecast(5, {"x": 10}).to_frame()[BOUNDS][4:]
+    assert_allclose(later.forecast(1, {"x": 10}).to_frame()[BOUNDS], expected)
+
+
+@pytest.mark.parametrize("name", ["term", "rank", "estimate"])
+def test_a_key_named_like_a_result_is_not_overwritten(name):
+    fit = TSLM("y ~ x").fit(SHOPS.rename(columns={"shop": name}), key=name)
+    table = fit.glance() if name == "rank" else fit.tidy()
+    assert set(table[name]) == set("abc")
+    assert f".{name}" in table

@@ -40,8 +40,9 @@ class LeastSquaresFit(Estimate):
 
     solution: Solution
     n: np.ndarray  # (S,)
-    # False once the coefficients are applied to data that they did not come from.
-    is_own_data: bool = True
+    # The original sigma2 and df, once the coefficients are applied to other data. They still
+    # serve a series that has too few new rows to estimate a variance from.
+    original: tuple[np.ndarray, np.ndarray] | None = None
 
     @classmethod
     def of(cls, solution: Solution, n: np.ndarray) -> Fitted:
@@ -54,15 +55,22 @@ class LeastSquaresFit(Estimate):
         return self.solution.kept
 
     @property
+    def is_own_data(self) -> bool:
+        """Whether the coefficients came from the rows that they now describe."""
+        return self.original is None
+
+    @property
     def df(self) -> np.ndarray:
         """Residual degrees of freedom, (S,)."""
         spare = self.n - self.solution.rank
-        return np.where(spare > 0, spare, np.nan)
+        return np.where(spare > 0, spare, np.nan if self.original is None else self.original[1])
 
     @property
     def sigma2(self) -> np.ndarray:
         """Residual variance, (S,)."""
-        return self.solution.rss / self.df
+        own = self.solution.rss / self.df
+        is_known = self.n > self.solution.rank
+        return own if self.original is None else np.where(is_known, own, self.original[0])
 
     def linear_coef(self) -> np.ndarray:
         return self.solution.coef
@@ -117,6 +125,11 @@ class LeastSquaresFit(Estimate):
         columns = fit_statistics(
             solution.rss, solution.tss, self.n, solution.rank, sample.design.intercept
         )
+        if self.original is not None:
+            is_short = self.n <= solution.rank
+            for name in ("adj_r_squared", "statistic", "p_value"):
+                columns[name] = np.where(is_short, np.nan, columns[name])
+            columns |= {"sigma2": self.sigma2, "df_residual": self.df.astype(np.int64)}
         return Summary(columns, log_lik, solution.rank + 1)
 
     def predict_line(self, future: Future) -> Linear:
@@ -149,7 +162,7 @@ class LeastSquaresFit(Estimate):
             y = y - ((weights * y).sum(axis=1) / weights.sum(axis=1).clip(1e-300))[:, None]
         tss = (weights * y**2).sum(axis=1)
         solution = replace(self.solution, rss=np.where(rss > 1e-20 * tss, rss, 0.0), tss=tss)
-        return LeastSquaresFit(solution, np.array(sample.n), is_own_data=False)
+        return LeastSquaresFit(solution, np.array(sample.n), (self.sigma2, self.df))
 
     def in_statsmodels(self, y: Any, x: Any, sample: Sample) -> Any:
         from statsmodels.regression.linear_model import OLS, WLS

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from tslm import limits
 from tslm.errors import DataError, counted, warn
 from tslm.estimators.base import NotApplicable
 from tslm.fitting import Block, ModelFit
@@ -52,6 +53,8 @@ def _cells(fit: ModelFit, series: np.ndarray, futures: Futures, options: Options
 
 def _parts(fit: ModelFit, block: Block, futures: Futures) -> list[Block]:
     width = futures.n_cases * futures.longest * max(len(fit.program.recipe.names), 1)
+    advice = "Lower h=, or forecast fewer scenarios at once."
+    limits.check(width, limits.SIMULATED_VALUES, "values in one series' future design", advice)
     n_parts = min(len(block.series), len(block.series) * width // _PIECE_VALUES + 1)
     if n_parts == 1:
         return [block]

@@ -28,6 +28,11 @@ def frame_of(columns: Columns) -> pd.DataFrame:
     return pd.DataFrame(columns, copy=False)
 
 
+def beside(leading: Columns, results: Columns) -> pd.DataFrame:
+    """Join results to their leading columns. A result whose name is taken gains a leading dot."""
+    return frame_of(leading | {f".{n}" if n in leading else n: v for n, v in results.items()})
+
+
 def categorical(codes: np.ndarray, labels: Sequence[object]) -> pd.Categorical:
     """Make a column of labels from their codes."""
     return pd.Categorical.from_codes(codes, categories=pd.Index(list(labels)), validate=False)
@@ -93,12 +98,13 @@ def series_table(
     if by_unit:
         _hide_pooled_keys(table, fits, model_codes[order])
     label_names = dict.fromkeys(name for chunk in chunks for name in chunk[2])
+    results = {}
     for name in label_names:
-        table[name] = _labels([(chunk[2].get(name), len(chunk[0])) for chunk in chunks], order)
+        results[name] = _labels([(chunk[2].get(name), len(chunk[0])) for chunk in chunks], order)
     for name in dict.fromkeys(name for chunk in chunks for name in chunk[3]):
         values = [chunk[3].get(name, np.full(len(chunk[0]), np.nan)) for chunk in chunks]
-        table[name] = np.concatenate(values)[order]
-    return frame_of(table)
+        results[name] = np.concatenate(values)[order]
+    return beside(table, results)
 
 
 def _chunk(model: int, series: np.ndarray, part: Part) -> tuple[np.ndarray, np.ndarray, dict, dict]:
@@ -187,6 +193,4 @@ def row_table(
                     if name not in measured:
                         measured[name] = np.full(n_rows, np.nan)
                     measured[name][rows] = view.grid.flatten(values)
-    # A term may share its name with a key or the time; the leading column keeps the name.
-    taken = set(panel.layout.key_names) | {panel.layout.time_name}
-    return frame_of(table | {f"{n}.term" if n in taken else n: v for n, v in measured.items()})
+    return beside(table, measured)

@@ -112,8 +112,7 @@ def vcov(fits: Fits, asked: Inference) -> pd.DataFrame:
         if kept is not None:
             matrix = np.where(kept[:, :, None] & kept[:, None], matrix, np.nan)
         names = view.sample.names
-        taken = {*view.sheet.panel.layout.key_names, "term"}
-        columns = {f"{n}.term" if n in taken else n: matrix[:, :, j] for j, n in enumerate(names)}
+        columns = {".term" if n == "term" else n: matrix[:, :, j] for j, n in enumerate(names)}
         return Part(columns, {"term": names})
 
     return series_table(fits, "vcov()", measure, by_unit=True)

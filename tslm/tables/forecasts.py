@@ -9,7 +9,14 @@ import pandas as pd
 
 from tslm.errors import TslmError, one_of
 from tslm.forecasting import Result, applying, contributions
-from tslm.tables.assemble import Columns, categorical, frame_of, leading_columns, time_column
+from tslm.tables.assemble import (
+    Columns,
+    beside,
+    categorical,
+    frame_of,
+    leading_columns,
+    time_column,
+)
 
 Levels = float | Iterable[float] | None
 # Where an interval may start, as shares of the probability outside it.
@@ -125,10 +132,8 @@ def components(result: Result, scale: str | None) -> pd.DataFrame:
         own = {piece: found.get(name, np.zeros(1)) for piece, found in parts.items()}
         return result.collect(own.get)
 
-    table = row_labels(result)
-    for name in dict.fromkeys(name for own in parts.values() for name in own):
-        table[f"{name}.term" if name in table else name] = column(name)
-    return frame_of(table)
+    names = dict.fromkeys(name for own in parts.values() for name in own)
+    return beside(row_labels(result), {name: column(name) for name in names})
 
 
 def paths(result: Result, draws: np.ndarray) -> pd.DataFrame:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from tslm.forecasting import Result
-from tslm.tables.assemble import Fits, frame_of, leading_columns
+from tslm.tables.assemble import Fits, beside, leading_columns
 from tslm.tables.forecasts import row_labels
 from tslm.workflows.planning import Swing
 
@@ -31,9 +31,9 @@ def sensitivity(fits: Fits, found: dict[str, tuple[np.ndarray, list[Swing]]]) ->
         ["series", "model", ".swing"], ascending=[True, True, False]
     )
     leading = leading_columns(fits, table.pop("series").to_numpy(), table.pop("model").to_numpy())
-    return frame_of(leading | {name: table[name].array for name in table})
+    return beside(leading, {name: table[name].array for name in table})
 
 
 def solution(result: Result, name: str, values: np.ndarray) -> pd.DataFrame:
     """Return the solved values beside the rows that they belong to."""
-    return frame_of(row_labels(result) | {name: values})
+    return beside(row_labels(result), {name: values})
