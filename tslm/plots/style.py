@@ -54,7 +54,7 @@ def dress(ax: Axes) -> None:
     ax.xaxis.get_offset_text().set_fontsize("small")
 
 
-def _inches(ax: Axes) -> tuple[float, float]:
+def inches(ax: Axes) -> tuple[float, float]:
     """Return the size of an Axes, before any layout engine has moved it."""
     return ax.bbox.width / ax.figure.dpi, ax.bbox.height / ax.figure.dpi
 
@@ -62,7 +62,7 @@ def _inches(ax: Axes) -> tuple[float, float]:
 def label(ax: Axes, x: object = None, y: object = None, title: object = None) -> None:
     """Name the axes and the panel with the user's text, wrapped to the room there is."""
     per_inch = 130 / rcParams["font.size"]
-    across, up = (max(int(size * per_inch), 12) for size in _inches(ax))
+    across, up = (max(int(size * per_inch), 12) for size in inches(ax))
     if x is not None:
         ax.set_xlabel(plain(x, across))
     if y is not None:
@@ -124,17 +124,24 @@ class Canvas:
         figure = new_figure(width * columns, height * rows)
         return cls([figure.add_subplot(rows, columns, at + 1) for at in range(count)], figure)
 
-    def note(self, text: str) -> None:
-        """Write a remark, such as what was left out, above the panels."""
+    def is_lowest(self, ax: Axes) -> bool:
+        """Tell whether a panel needs its own name for the x axis, having none below it."""
+        if self._own_figure is None:
+            return True
+        return ax in self.axes[-ax.get_gridspec().ncols :]  # type: ignore[union-attr]
+
+    def note(self, *remarks: str) -> None:
+        """Write remarks, such as what was left out, above the panels."""
+        text = " ".join(dict.fromkeys(filter(None, remarks)))
         if not text:
             return
         look: dict[str, Any] = {"color": GREY, "fontsize": "small"}
         if self._own_figure is not None:
             width = int(self._own_figure.get_figwidth() * 15)
-            self._own_figure.suptitle(plain(text, width), **look)
+            self._own_figure.suptitle(plain(text, width, 4), **look)
         else:
             first = self.axes[0]
-            text = plain(text, int(_inches(first)[0] * 15), 3)
+            text = plain(text, int(inches(first)[0] * 15), 3)
             first.annotate(text, (0.01, 0.99), xycoords="axes fraction", va="top", **look)
 
     def legend(self, entries: Sequence[tuple[Artist, object]], title: object = None) -> None:
@@ -169,4 +176,6 @@ class Canvas:
 
 def first_of(shown: int, total: int, noun: str = "series", how: str = "select()") -> str:
     """Word the note on a cap; empty if nothing was left out."""
-    return f"The first {shown} of {total:,} {noun}; choose others with {how}." * (total > shown)
+    if total <= shown:
+        return ""
+    return f"The first {shown} of {total:,} {noun}; choose others with {how}."
