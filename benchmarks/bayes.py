@@ -14,7 +14,7 @@ import pandas as pd
 from benchmarks.harness import Bench
 from tslm import BayesLM
 
-SEEDS = (1, 2, 3)
+SEEDS = (1, 2)
 
 
 def frames() -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -65,7 +65,7 @@ def seconds_per_thousand(
     sizes: list[float] = []
     with warnings.catch_warnings(action="ignore"):
         fit(frame, 0)
-        seconds = [bench.time(lambda: sizes.append(fit(frame, seed)), 1, False) for seed in SEEDS]  # noqa: B023
+        seconds = [bench.time(lambda: sizes.append(fit(frame, seed)), 1, False) for seed in SEEDS]
     return 1000 * min(seconds) / float(np.mean(sizes))
 
 
@@ -79,7 +79,7 @@ def run(bench: Bench) -> None:
             at_least=3,
         )
     bench.note(
-        "Whole calls of four chains of 1,000 draws, divided by the least bulk effective sample size "
-        "of any parameter that the groups share. PyMC's compile cache is warm. Install `pymc` and "
-        "`numba` to run the peer."
+        "Whole calls of four chains of 1,000 draws, divided by the least bulk effective sample "
+        "size of any parameter that the groups share. PyMC's compile cache is warm. Install `pymc` "
+        "and `numba` to run the peer."
     )

@@ -30,7 +30,7 @@ def line(points):
 
 @pytest.fixture(scope="module")
 def pooled(stores):
-    spec = BayesLM("sales ~ trend() + price + (price | store)", chains=1, draws=200, tune=100)
+    spec = BayesLM("sales ~ trend() + price + (price | store)", **QUICK)
     return spec.fit(stores, index="month", key="store")
 
 
@@ -117,6 +117,28 @@ def test_posterior_is_arvizs_container(line, pooled, points):
     assert_allclose(trace.posterior_predictive["y"].std(), points.y.std(), rtol=0.05)
     effects = pooled.posterior().posterior["effects[store]"].mean(["chain", "draw"])
     assert_allclose(effects.values.ravel(), pooled.random_effects().estimate)
+
+
+@needs_sampler
+@pytest.mark.parametrize(
+    ("kind", "shape"),
+    [("trace", (3, 2)), ("pair", (2, 2)), ("autocorrelation", (3,)), ("predictive", ())],
+)
+def test_each_plot_has_its_panels(line, kind, shape):
+    axes = line.plot_posterior(kind)
+    assert np.shape(axes) == shape
+    assert all(ax.lines for ax in np.ravel(axes) if ax.axison)
+
+
+@needs_sampler
+def test_the_forest_shows_tidys_intervals(line):
+    ax, tidy = line.plot_posterior("forest", terms=["x", "sigma"]), line.tidy()[1:]
+    ends = np.array(ax.collections[0].get_segments())[:, :, 0]
+    assert_allclose(ends, tidy[["conf_low", "conf_high"]])
+    with pytest.raises(TslmError, match="Did you mean 'sigma'"):
+        line.plot_posterior(terms="sigm")
+    with pytest.raises(TslmError, match="kind must be"):
+        line.plot_posterior("violin")
 
 
 @needs_sampler

@@ -64,7 +64,8 @@ def make_model(widths=(), student=False, spread=False, priors=None):
         {"priors": {"a": stats.gamma(2), "(Intercept)": stats.t(3), "b": stats.norm(1, 2)}},
         {"widths": (1,)},
         {"widths": (2,), "priors": {"sd[(Intercept) | g]": stats.gamma(2)}},
-        {"widths": (3,)},
+        {"widths": (3,), "priors": {"a": stats.gamma(2)}},
+        {"widths": (1,), "priors": dict.fromkeys(["(Intercept)", "a", "b"], stats.t(3))},
         {"widths": (3, 1), "student": True},
         {"widths": (2,), "spread": True, "priors": {"sigma[a]": stats.halfnorm()}},
     ],
@@ -81,14 +82,27 @@ def test_gradients_equal_differences(options):
         assert_allclose(density(point)[1], expected, atol=1e-5, rtol=1e-6)
 
 
+def test_the_short_form_is_the_same_density():
+    model, rng = make_model(priors={"a": stats.norm(1, 0.1)}), np.random.default_rng(3)
+    density = Collapsed(model, model.sigma)
+    origin, point, axes = rng.normal(size=4), rng.normal(size=4), rng.normal(0, 0.3, (4, 4))
+    value, gradient = density(origin + axes @ point)
+    assert_allclose(
+        np.append(*density.in_coordinates(origin, axes)(point)), [value, *gradient @ axes]
+    )
+
+
 @pytest.mark.parametrize("q", [1, 2, 3])
 def test_integrating_out_the_effects_gives_the_marginal_normal_density(q):
     model, gaps = make_model(widths=(q,)), []
     density, rows, factor = Collapsed(model, model.sigma), model.rows, model.rows.factors[0]
     for point in np.random.default_rng(2).normal(0, 0.5, (3, density.size)):
-        vector, mean_prior, _ = model.mean(point[:3])
         sigma, _, sigma_prior, _ = model.sigma(point[3])
         root, root_prior, _ = model.covariances[0](point[4:])
+        # The coefficients are affine in their positions, so differences give the Jacobian.
+        moved = point + np.eye(4, density.size, -1)
+        vector, *others = density.vectors(moved, [np.tile(root, (4, 1, 1))])
+        mean_prior = model.mean(vector[:3])[1] + np.linalg.slogdet((others - vector)[:, :3])[1]
         z = factor.z @ model.covariances[0].basis @ root
         v = np.equal.outer(factor.codes, factor.codes) * (z @ z.T) + np.diag(
             sigma**2 / rows.weights

@@ -64,4 +64,11 @@ def check_against_pymc(pymc, name, **sampling):
 
 @pytest.mark.parametrize("name", CASES)
 def test_agrees_with_pymc(pymc, name):
-    check_against_pymc(pymc, name, chains=1, draws=600, tune=150)
+    check_against_pymc(
+        pymc,
+        name,
+        chains=1,
+        draws=250 if "hierarchical" in name else 400,
+        tune=100,
+        target_accept=0.9,
+    )

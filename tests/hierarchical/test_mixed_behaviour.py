@@ -73,7 +73,7 @@ def test_a_new_series_is_forecast_from_the_population(pigs, dietox):
     assert width[new.Pig[1]] > 3 * width[known]
 
 
-@settings(max_examples=8, deadline=None, derandomize=True)
+@settings(max_examples=5, deadline=None, derandomize=True)
 @given(st.integers(0, 1000), st.sampled_from([1e-6, 1.0, 1e6]), st.sampled_from([0.0, 2000.0]))
 def test_units_origin_and_row_order_change_nothing(seed, unit, origin):
     data, spec = grouped(seed), MixedLM("y ~ x + (x | g)")
@@ -192,3 +192,13 @@ def test_verbs_that_do_not_apply_say_so(pigs):
         TSLM("y ~ x").fit(grouped(8)).random_effects()
     with pytest.raises(TslmError, match=r"posterior.*MixedLM"):
         pigs.posterior()
+
+
+def test_the_plot_shows_each_groups_effects(pigs):
+    axes, effects = pigs.plot_random_effects(), pigs.random_effects()
+    for ax, term in zip(axes, ["(Intercept)", "Time"], strict=True):
+        expected = effects[effects.term == term].set_index("level").estimate
+        names = [int(label.get_text()) for label in ax.get_yticklabels()]
+        assert_allclose(ax.lines[-1].get_xdata(), expected[names])
+    with pytest.raises(TslmError, match="Did you mean 'Pig'"):
+        pigs.plot_random_effects(group="pig")

@@ -33,7 +33,7 @@ class BayesLM(Specification):
         chains: The number of chains.
         tune: The draws that each chain spends on tuning; by default 150 to 300.
         target_accept: Nearer to 1, the sampler takes shorter steps. By default it does so by
-            itself after divergences.
+            itself, in a second run, if the first diverges or mixes poorly.
         weights: A column of precisions. They are 1 in the future, unless given there.
         env: Constants and vectorised functions that the formulas may use.
     """

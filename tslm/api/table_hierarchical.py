@@ -11,6 +11,10 @@ from tslm.api.base import TableBase
 from tslm.tables.fits import inference
 
 
+def _level(conf_level: float) -> float:
+    return inference(conf_level, None, None).conf_level or 0.95
+
+
 class HierarchicalVerbs(TableBase):
     """Effects by group, and posterior draws. Models that lack them are left out of the results."""
 
@@ -55,7 +59,7 @@ class HierarchicalVerbs(TableBase):
         """
         from tslm.plots.random_effects import plot_random_effects
 
-        return plot_random_effects(self._fits, group, inference(conf_level, None, None), ax)
+        return plot_random_effects(self._fits, group, _level(conf_level), ax)
 
     def posterior(self, predictive: bool = False, log_likelihood: bool = False) -> Any:
         """Return the draws of one `BayesLM` fit in ArviZ's container, named as in `tidy()`.
@@ -92,4 +96,4 @@ class HierarchicalVerbs(TableBase):
         """
         from tslm.plots.posterior import plot_posterior
 
-        return plot_posterior(self._fits, kind, terms, inference(conf_level, None, None), ax)
+        return plot_posterior(self._fits, kind, terms, _level(conf_level), ax)

@@ -81,7 +81,8 @@ def container(sampled: Sampled, predictive: bool, log_likelihood: bool) -> Any:
     posterior, response = sampled.estimate.posterior, sampled.view.program.response.name
     draws = {_variable(name): values for name, values in sampled.estimate.parameters().items()}
     response = _variable(response) + "_" * (response in draws)
-    dims, coords = {response: [".row"]}, {}
+    dims = {response: [".row"]}
+    coords: dict[str, list[object]] = {}
     for effects in posterior.effects:
         labels, group = effects.labels, _variable(effects.labels.name)
         name, axes = f"effects[{group}]", [f"{group}_level", f"{group}_term"]

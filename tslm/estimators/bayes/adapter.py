@@ -13,6 +13,9 @@ import numpy as np
 
 from tslm.errors import FitError, TslmError
 
+# Gives a log density, up to a constant, and its gradient.
+LogDensity = Callable[[np.ndarray], tuple[float, np.ndarray]]
+
 
 @dataclass(frozen=True)
 class Chains:
@@ -45,7 +48,7 @@ def require() -> None:
 
 
 def run_nuts(
-    log_density: Callable[[np.ndarray], tuple[float, np.ndarray]],
+    log_density: LogDensity,
     size: int,
     draws: int,
     tune: int,

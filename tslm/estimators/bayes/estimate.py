@@ -14,7 +14,7 @@ from tslm.estimators.bayes.posterior import Posterior, summarise
 from tslm.estimators.bayes.predictive import Predictive
 from tslm.estimators.bayes.priors import Prior
 from tslm.estimators.inputs import Future, Horizon, Sample
-from tslm.estimators.mixed.effects import GroupEffects, common_shocks, contributions
+from tslm.estimators.mixed.effects import GroupEffects, contributions
 from tslm.linalg import Solution
 
 DEFAULT_LEVEL = 0.95
@@ -117,9 +117,7 @@ class BayesFit(Estimate):
         return Predictive(self.posterior, future, loc, with_errors=False)
 
     def sampler(self, horizon: Horizon, shocks: Shocks) -> Sampler:
-        posterior = self.posterior
-        shares = common_shocks(shocks).uniform("posterior", 1, mirrored=False).ravel()
-        picks = (shares * posterior.n_draws).astype(np.intp)
+        posterior, picks = self.posterior, self.posterior.pick(shocks)
         errors = posterior.errors(shocks.uniform("innovations", horizon.steps.shape[1]), picks)
 
         def sample_paths(future: Future) -> np.ndarray:
@@ -152,7 +150,11 @@ class BayesFit(Estimate):
                 f"The sampler had {count}, so the posterior may be biased{where}. Try "
                 "target_accept=0.99, narrower priors or a simpler model."
             )
-        poor = np.flatnonzero((r_hat > _MOST_R_HAT) | (ess < _LEAST_ESS))
+        # Draws that never vary have no diagnostics: unless the fit is exact, the chains stuck.
+        is_stuck = (
+            np.isnan(ess) & np.isin(names, list(self.parameters())) & self.posterior.sigma.any()
+        )
+        poor = np.flatnonzero((r_hat > _MOST_R_HAT) | (ess < _LEAST_ESS) | is_stuck)
         if len(poor):
             what = f" for {listed(names[j] for j in poor)}" if with_figures else ""
             where = "" if with_figures else "; see tidy()"

@@ -22,6 +22,8 @@ from tslm.estimators.inputs import Sample
 from tslm.estimators.mixed.groups import Rows, check_factor, no_solution
 from tslm.linalg import Solution
 
+_ENOUGH_DRAWS = 2_000
+
 
 @dataclass(frozen=True)
 class Bayes(Estimator):
@@ -53,22 +55,22 @@ class Bayes(Estimator):
             null = None if pooled.null is None else pooled.null * ~kept[:, None]
             pooled = replace(pooled, kept=kept, null=null)
             if pooled.rss[0] == 0 and not priors:
-                posterior = self._certain(rows, sample, pooled)
+                estimate = BayesFit.of(self._certain(rows, sample, pooled), pooled, priors)
             else:
-                posterior = self._sample(rows, sample, kept[0], priors)
+                estimate = self._sample(rows, sample, pooled, priors)
         except FitError as error:
             pooled = no_solution(k)
             failed = BayesFit.of(self._certain(rows, sample, pooled), pooled, {})
             return Fitted(failed, dict.fromkeys(range(len(sample.y)), str(error)))
-        estimate = BayesFit.of(posterior, pooled, priors)
         return Fitted(estimate, warnings=tuple(estimate.doubts(with_figures=False)))
 
     def _sample(
-        self, rows: Rows, sample: Sample, kept: np.ndarray, priors: dict[str, Prior]
-    ) -> Posterior:
-        n_draws = self.settings.draws * self.settings.chains
-        size = n_draws * (len(kept) + sum(factor.size for factor in rows.factors))
-        limits.check(size, limits.SIMULATED_VALUES, "posterior values", "Lower draws=.")
+        self, rows: Rows, sample: Sample, pooled: Solution, priors: dict[str, Prior]
+    ) -> BayesFit:
+        kept, n_draws = pooled.kept[0], self.settings.draws * self.settings.chains
+        n_steps = n_draws + (self.settings.tune or 0) * self.settings.chains
+        size = n_steps * (len(kept) + sum(factor.size for factor in rows.factors))
+        limits.check(size, limits.SIMULATED_VALUES, "posterior values", "Lower draws= or tune=.")
         names = [name for name, keep in zip(sample.names, kept, strict=True) if keep]
         model = Model.of(replace(rows, x=rows.x[:, kept]), sample, names, priors, self.student)
         density: Collapsed | Rowwise
@@ -76,21 +78,33 @@ class Bayes(Estimator):
             density = Collapsed(model, model.sigma)
         else:
             density = Rowwise(model)
-        chains = sampling.sample(density, self.settings)
+        for chains in sampling.runs(density, self.settings):
+            estimate = BayesFit.of(self._unpack(density, chains, sample, kept), pooled, priors)
+            # From few draws the checks of mixing fail however good the sampler is.
+            is_doubtful = n_draws >= _ENOUGH_DRAWS and estimate.doubts(with_figures=False)
+            if not (is_doubtful or chains.diverging.any()):
+                break
+        return estimate
 
-        mean, spread, tails, *others = (chains.positions[:, place] for place in model.places())
-        coef = np.zeros((n_draws, len(kept)))
-        coef[:, kept] = model.mean.draws(mean) @ model.mean.to_coef.T
+    def _unpack(
+        self, density: Collapsed | Rowwise, chains: adapter.Chains, sample: Sample, kept: np.ndarray
+    ) -> Posterior:
+        """Turn the sampler's positions into the model's parameters."""
+        model = density.model
+        _, spread, tails, *others = (chains.positions[:, place] for place in model.places())
+        roots = [c.draws(part) for c, part in zip(model.covariances, others, strict=True)]
+        vectors = density.vectors(chains.positions, roots)
+        coef = np.zeros((len(vectors), len(kept)))
+        coef[:, kept] = vectors @ model.mean.to_coef.T
         if isinstance(model.sigma, Scalar):
             sigma = scalar_draws(model.sigma, spread[:, 0])[:, None]
         else:
             sigma = model.sigma.draws(spread) @ model.sigma.to_coef.T
-        roots = [c.draws(part) for c, part in zip(model.covariances, others, strict=True)]
-        found = density.effects(chains.positions, roots, self.settings.seed)
+        found = density.effects(chains.positions, vectors, roots, self.settings.seed)
         effects = [
             EffectDraws(factor.labels, (values @ c.basis.T)[None], (c.basis @ root)[None])
             for factor, c, values, root in zip(
-                rows.factors, model.covariances, found, roots, strict=True
+                model.rows.factors, model.covariances, found, roots, strict=True
             )
         ]
         return Posterior(

@@ -59,8 +59,9 @@ class Linear:
         left = upper[normal, k] - upper[normal, other] @ guess[other]
         ordered[normal, k] = inverse[normal, normal] @ left
         self.to_coef = ordered[np.argsort(order)]
-        misfit = self.residuals(prior_rows[:, :k], prior_rows[:, k])[is_normal]
-        self._precision = misfit.T @ misfit
+        # The normal priors say that this matrix times v is standard normal.
+        self.misfit = self.residuals(prior_rows[:, :k], prior_rows[:, k])[is_normal]
+        self.precision = self.misfit.T @ self.misfit
 
     def residuals(self, x: np.ndarray, target: np.ndarray) -> np.ndarray:
         """Return the matrix that maps v to target - x b."""
@@ -77,7 +78,7 @@ class Linear:
             value, slope, density, pull = scalar(float(position[j]))
             vector[j], log_prior = value - scalar.guess, log_prior + density
             slopes.append((j, slope, pull))
-        shrinkage = self._precision.dot(vector)
+        shrinkage = self.precision.dot(vector)
 
         def back(by_vector: np.ndarray) -> np.ndarray:
             gradient = by_vector - shrinkage

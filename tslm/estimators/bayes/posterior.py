@@ -13,7 +13,7 @@ import numpy as np
 from tslm.distributions import Shocks
 from tslm.estimators.bayes.parameters import spread_name
 from tslm.estimators.inputs import Future
-from tslm.estimators.mixed.effects import drawn_effects, group_normals
+from tslm.estimators.mixed.effects import common_shocks, drawn_effects, group_normals
 from tslm.estimators.mixed.groups import Labels, codes_and_columns
 
 # Far outside the data a spread could overflow; this one can still be squared.
@@ -94,6 +94,11 @@ class Posterior:
     def by_chain(self, values: np.ndarray) -> np.ndarray:
         """Split the leading axis of draws into (chains, draws)."""
         return values.reshape(self.chains, -1, *values.shape[1:])
+
+    def pick(self, shocks: Shocks) -> np.ndarray:
+        """Choose a draw for each simulated path."""
+        shares = common_shocks(shocks).uniform("posterior", 1, mirrored=False).ravel()
+        return (shares * self.n_draws).astype(np.intp)
 
     def line(self, future: Future, picks: np.ndarray, shocks: Shocks) -> np.ndarray:
         """Return the mean of a future's rows, (D, C, S, H), under the draws `picks`."""

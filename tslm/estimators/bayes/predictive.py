@@ -84,6 +84,11 @@ class Predictive(Distribution):
     def mean(self) -> np.ndarray:
         return self.loc
 
+    def sample(self, shocks: Shocks) -> np.ndarray | None:
+        if self.with_errors:
+            return None
+        return self.posterior.line(self.future, self.posterior.pick(shocks), shocks)
+
     def quantile(self, p: np.ndarray) -> np.ndarray:
         return self._measure(p.shape, lambda _, draws: draws.quantile(p))
 

@@ -173,14 +173,17 @@ class Rowwise:
         self._precision = precision
         return total, -precision * residuals
 
+    def vectors(self, positions: np.ndarray, roots: list[np.ndarray]) -> np.ndarray:
+        """Return the mean's v, (D, k + 1), at the sampler's positions."""
+        return self.model.mean.draws(positions[:, self.places[0]])
+
     def effects(
-        self, positions: np.ndarray, roots: list[np.ndarray], seed: int
+        self, positions: np.ndarray, vectors: np.ndarray, roots: list[np.ndarray], seed: int
     ) -> list[np.ndarray]:
         """Return each factor's standardised effects, (D, G, q), at the sampler's positions."""
         found = [
             np.empty((len(positions), *self.factors[j].r.shape[:2])) for j in sorted(self.order)
         ]
-        vectors = self.model.mean.draws(positions[:, self.places[0]])
         for draw in range(len(positions) if found else 0):
             residuals = self.columns @ vectors[draw]
             for j in self.order:

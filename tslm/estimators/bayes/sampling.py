@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,7 +16,7 @@ from tslm.estimators.bayes.rowwise import Rowwise
 _STEP = 1e-4
 _ROUNDS = 12
 # Shorter steps cost more evaluations, and follow a curved posterior without diverging.
-_CAREFUL_ACCEPTANCE = 0.98
+_CAREFUL_ACCEPTANCE, _CAREFUL_THINNING = 0.98, 2
 
 
 @dataclass(frozen=True)
@@ -88,17 +89,20 @@ class _Whitened:
                 return
 
 
-def sample(density: Collapsed | Rowwise, settings: Settings) -> adapter.Chains:
-    """Run NUTS. Unless the user chose the step, a run with divergences is repeated with care."""
+def runs(density: Collapsed | Rowwise, settings: Settings) -> Iterator[adapter.Chains]:
+    """Yield a run of NUTS, and then, unless the user chose the step, a slower and surer one."""
     whitened = _Whitened(density)
     whitened.settle()
-    is_plain = isinstance(density, Collapsed) and not density.model.covariances
-    tune = settings.tune or (150 if is_plain else 300)
-    accepts = [0.75 if is_plain else 0.8, _CAREFUL_ACCEPTANCE]
-    for accept in accepts if settings.target_accept is None else [settings.target_accept]:
-        chains = adapter.run_nuts(
-            whitened, density.size, settings.draws, tune, settings.chains, settings.seed, accept
-        )
-        if not chains.diverging.any():
-            break
-    return adapter.Chains(whitened.original(chains.positions), chains.diverging, chains.energy)
+    target: adapter.LogDensity = whitened
+    tune, accept = 300, 0.85
+    if isinstance(density, Collapsed):
+        target = density.in_coordinates(whitened.mode, whitened.root) or whitened
+        tune, accept = (300, 0.8) if density.model.covariances else (150, 0.75)
+    plans = [(accept, 1), (_CAREFUL_ACCEPTANCE, _CAREFUL_THINNING)]
+    for accept, every in [(settings.target_accept, 1)] if settings.target_accept else plans:
+        lengths = (settings.draws * every, settings.tune or tune, settings.chains)
+        run = adapter.run_nuts(target, density.size, *lengths, settings.seed, accept)
+        # A divergence counts even if its draw is not kept.
+        diverging = run.diverging.reshape(-1, every).max(axis=1)
+        positions = whitened.original(run.positions[::every])
+        yield adapter.Chains(positions, diverging, run.energy[::every].copy())
