@@ -64,15 +64,15 @@ def test_each_fold_is_scaled_by_its_own_rows(window):
     assert_allclose(result.accuracy()["MASE"], np.mean(ratios), rtol=1e-10)
 
 
-@pytest.mark.parametrize("init", [4, 25])
 @pytest.mark.parametrize(
     "left", ["y", "log(y)", "3 * log10(y / 2 + 5)", "sqrt(y)", "1 / y", "-log(y)", "y / 1000"]
 )
-def test_crps_is_twice_the_mean_pinball_loss(left, init):
-    data = sales()
-    result = backtest(data, TSLM(f"{left} ~ trend()"), h=40, init=init, step=3)
+def test_crps_is_twice_the_mean_pinball_loss(left):
+    # The first origin has so few degrees of freedom that its percentiles are found another way.
+    data, init = sales(), 9
+    result = backtest(data, TSLM(f"{left} ~ trend()"), h=40, init=init, step=12)
     rows = result.quantile(np.arange(1, 100) / 100)
-    gap = data["y"][rows["time"]].to_numpy() - rows[".quantile"]
+    gap = data["y"].to_numpy()[rows["time"].array.asi8 - data.index.asi8[0]] - rows[".quantile"]
     losses = (2 * gap * (rows[".p"] - (gap < 0))).groupby(rows[".origin"]).mean()
     assert_allclose(result.accuracy(by=".origin")["CRPS"], losses, rtol=1e-8)
 

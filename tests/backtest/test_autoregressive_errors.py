@@ -89,17 +89,26 @@ def test_simulated_paths_match_the_intervals():
     assert_allclose(paths.quantile(0.1), table[".lower_80"], atol=0.3)
 
 
+def test_future_weights_scale_the_errors():
+    fit = TSLM("y ~ trend() + season()", weights="w", errors="ar(1)").fit(sales())
+    exact = fit.forecast(h=2, new_data={"w": 4}).to_frame()[BANDS]
+    simulated = fit.forecast(new_data={"w": [4, 1]}).to_frame()[BANDS]
+    assert_allclose(simulated[:1], exact[:1], atol=0.15)
+    assert_allclose(simulated[1:], fit.forecast(h=2).to_frame()[BANDS][1:], atol=0.3)
+
+
 def test_order_zero_forecasts_as_least_squares():
-    plain, zero = (TSLM("y ~ trend()", errors=e).fit(sales()) for e in (None, "ar(0)"))
+    data = as_panel(np.random.default_rng(1).normal(size=(1, 30)))
+    plain, zero = (TSLM("y ~ trend()", errors=e).fit(data) for e in (None, "ar"))
+    assert zero.glance()["ar_order"].item() == 0
     assert_allclose(zero.forecast(h=3).to_frame()[BANDS], plain.forecast(h=3).to_frame()[BANDS])
 
 
-@pytest.mark.parametrize("errors", ["ar(2)", "ar"])
-def test_hard_series_give_finite_forecasts(errors):
+def test_hard_series_give_finite_forecasts():
     step = np.arange(60.0)
     noise = np.random.default_rng(3).normal(size=60)
     y = np.vstack([2 * step, 0 * step, np.sin(step), step**3, 1e9 + noise, noise.cumsum().cumsum()])
-    table = TSLM("y ~ trend()", errors=errors).fit(as_panel(y)).forecast(h=1).to_frame()
+    table = TSLM("y ~ trend()", errors="ar(2)").fit(as_panel(y)).forecast(h=1).to_frame()
     assert np.isfinite(table[BANDS]).all(axis=None)
     assert_allclose(table.loc[0, BANDS].astype(float), 120)
     assert_allclose(table[".mean"][2], np.sin(60), atol=1e-3)

@@ -90,14 +90,21 @@ def test_walks_far_apart_in_time_and_with_gaps_equal_refits(spec):
         assert_allclose(rows[BANDS], refit(spec, data.loc[key], origin, 5)[BANDS], rtol=1e-9)
 
 
-def test_a_pool_holds_nothing_after_its_origin():
+def test_a_pool_is_all_its_series_cut_at_the_origin():
     y = np.random.default_rng(0).normal(size=(8, 20)) + np.arange(8)[:, None]
-    early, late = as_panel(y).loc[:3], as_panel(y).loc[4:].groupby("id").tail(14)
-    spec = tslm.MixedLM("y ~ (1 | id)")
-    both, alone = (
-        backtest(d, spec, h=1, init=10, step=50) for d in (pd.concat([early, late]), early)
-    )
-    assert_allclose(both.to_frame()[BANDS][:4], alone.to_frame()[BANDS], rtol=1e-6)
+    data = pd.concat([as_panel(y).loc[:3], as_panel(y).loc[4:].groupby("id").tail(14)])
+    spec, times = tslm.MixedLM("y ~ (1 | id)"), data.index.get_level_values("time")
+    table = backtest(data, spec, h=1, init=10, step=50).to_frame()
+    assert table[".origin"].nunique() == 2
+    for origin, rows in table.groupby(".origin"):
+        expected = spec.fit(data[times <= origin]).forecast(h=1).to_frame()
+        assert_allclose(rows[BANDS], expected.loc[rows["id"], BANDS], rtol=1e-6)
+
+
+def test_row_order_is_not_assumed_beside_dates():
+    data = sales().iloc[::-1].reset_index().astype({"time": str})
+    with pytest.raises(tslm.TslmError, match="index="):
+        backtest(data, TSLM("y ~ x"), h=1, init=20)
 
 
 def test_many_series_over_the_same_times():

@@ -111,3 +111,11 @@ def test_bad_use_is_named():
         SNAIVE("y").fit(quarters([1, 2, 3, 4]))
     with pytest.warns(tslm.TslmWarning, match="no value in the history"):
         SNAIVE("y").fit(quarters([1, np.nan, 3, 4, 2, np.nan, 4, 6]))
+
+
+def test_refit_keeps_the_estimates_and_continues_from_the_new_data():
+    old, new = quarters([1, 3, 4, 7]), quarters([10, 11, 15, 16, 20])
+    fit = tslm.model(old, mean=MEAN("y"), drift=DRIFT("y")).refit(new)
+    table = fit.forecast(h=1).to_frame()
+    assert_allclose(table[".mean"], [3.75, 22])
+    assert_allclose(spread(table)[1] ** 2, (1 + 4 + 1 + 4) / 3 * (1 + 1 / 3))

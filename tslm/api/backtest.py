@@ -68,7 +68,7 @@ def backtest(
             f"got a {type(predictors).__name__}."
         )
     layout: dict[str, Any] = {"index": index, "key": key, "freq": freq, "week_label": week_label}
-    panel = read_panel(data, list(plans.values()), **layout)
+    panel = read_panel(data, list(plans.values()), needs_time=True, **layout)
     programs = {name: Program.bind(plan, panel) for name, plan in plans.items()}
     windows = origins(panel, init, step, window)
     return Forecast(forecast_folds(programs, panel, windows, h, options, predictors))

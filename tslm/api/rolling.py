@@ -42,5 +42,5 @@ def rolling(
     [(name, plan)] = named_plans([spec], {}).items()
     window = None if window is None else whole_number(window, "window")
     layout: dict[str, Any] = {"index": index, "key": key, "freq": freq, "week_label": week_label}
-    panel = read_panel(data, [plan], **layout)
+    panel = read_panel(data, [plan], needs_time=True, **layout)
     return rolling_table(name, Program.bind(plan, panel), panel, window, bool(inference))

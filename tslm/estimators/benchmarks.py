@@ -53,7 +53,7 @@ class MeanFit(LeastSquaresFit):
 
     def applied_to(self, sample: Sample) -> MeanFit:
         applied = super().applied_to(sample)
-        return MeanFit(applied.solution, applied.n, is_own_data=False)
+        return MeanFit(applied.solution, applied.n, applied.original)
 
 
 @dataclass(frozen=True)
@@ -235,8 +235,8 @@ class RandomWalkFit(Estimate):
             loc = loc + self.drift[:, None] * (age + cycle)
             parts.append(((age + cycle) / np.sqrt(self.span)[:, None])[:, :, None])
         # The shocks since a season's last value are common to all its future slots.
-        stale = np.unique(season[(age > 1).any(axis=0)])
-        parts.append(np.sqrt(age - 1)[:, :, None] * (season[:, None] == stale))
+        stale = (self.age > 1).cumsum(axis=1)[:, season, None]
+        parts.append(np.sqrt(age - 1)[:, :, None] * (stale == np.arange(1, stale.max() + 1)))
         loading, impulse = np.concatenate(parts, axis=2), (season == 0)[None].astype(np.float64)
         return Linear(loc[None], np.sqrt(self.sigma2), loading[None], np.ones((1, 1, 1)), impulse)
 

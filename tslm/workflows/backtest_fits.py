@@ -9,9 +9,11 @@ import numpy as np
 from tslm.data import Panel, plan_blocks
 from tslm.estimators.benchmarks import RandomWalk
 from tslm.estimators.least_squares import LeastSquaresFit
-from tslm.fitting import Block, ModelFit, Prepared, Program, take_series
+from tslm.fitting import Block, ModelFit, Prepared, Program, fit_model, take_series
+from tslm.fitting.fit import pools
 from tslm.formula import State, levels
 from tslm.linalg.running_fits import window_fits
+from tslm.progress import progress
 from tslm.workflows.windows import (
     Stretch,
     Windows,
@@ -20,6 +22,7 @@ from tslm.workflows.windows import (
     has_fixed_rows,
     merged,
     numbers_of,
+    renumbered,
     stretches,
 )
 
@@ -32,6 +35,8 @@ _WALK_CELLS = 30_000
 def fit_folds(program: Program, panel: Panel, windows: Windows, folds: Panel) -> ModelFit:
     """Fit every fold, by running sums where they apply. `folds` is `windows.views(panel)`."""
     estimator = program.plan.estimator
+    if program.pooled_keys:
+        return _fit_pools(program, panel, windows, folds)
     if isinstance(estimator, RandomWalk) and windows.length is None and has_fixed_rows(program):
         return _fit_walks(estimator, program, panel, windows, folds)
     runs = can_run(program, panel, windows) & (windows.count > 1) & ~_is_crowded(panel)
@@ -44,6 +49,31 @@ def fit_folds(program: Program, panel: Panel, windows: Windows, folds: Panel) ->
     fit = ModelFit.assemble(program, folds, parts, notes)
     others = numbers_of(windows, np.flatnonzero(~runs))
     return merged([fit, fit_views(program, folds, others)]) if len(others) else fit
+
+
+def _fit_pools(program: Program, panel: Panel, windows: Windows, folds: Panel) -> ModelFit:
+    """Fit each origin to all the series of a pool, cut there, whether or not they have a fold."""
+    pool, sources = np.empty(panel.n_series, dtype=np.intp), windows.sources
+    for number, members in enumerate(pools(panel, program.pooled_keys)):
+        pool[members] = number
+    series, rows = panel.rows()
+    steps, fits = panel.steps[rows], []
+    ends = np.unique(folds.last)
+    for origin in progress(ends, len(ends), f"Fitting {program.plan.kind}"):
+        numbers = np.flatnonzero(folds.last == origin)
+        stops = panel.starts + np.bincount(series[steps <= origin], minlength=panel.n_series)
+        starts = panel.starts
+        if windows.length is not None:
+            older = series[steps < folds.first[numbers].min()]
+            starts = starts + np.bincount(older, minlength=panel.n_series)
+            starts = np.maximum(starts, stops - windows.length)
+        members = np.flatnonzero((stops > starts) & np.isin(pool, pool[sources[numbers]]))
+        fold = np.full(panel.n_series, -1)
+        fold[sources[numbers]] = numbers
+        cut = panel.window(members, starts[members], stops[members])
+        fit = fit_model(program.plan, cut, program).covering(fold[members] >= 0)
+        fits.append(renumbered(fit, folds, fold[members]))
+    return merged(fits)
 
 
 def _fit_walks(

@@ -35,8 +35,9 @@ _TIMES = 1_000
 def calibrate(name: str, fit: ModelFit, steps: int) -> PastErrors:
     """Backtest a fitted model on its own history, for forecasts of up to `steps` steps."""
     panel, k = fit.panel, len(fit.program.recipe.names)
-    lengths = panel.lengths * fit.covered
-    lengths[fit.failed] = 0
+    is_fitted = fit.covered.copy()
+    is_fitted[fit.failed] = False
+    lengths = panel.lengths * is_fitted
     # The first origin must leave the model something to learn from.
     init = np.maximum(lengths // 3, np.minimum(2 * k + 2, (lengths + k + 2) // 2)).clip(k + 2)
     # Half of the origins should see as far ahead as is measured.
@@ -51,7 +52,7 @@ def calibrate(name: str, fit: ModelFit, steps: int) -> PastErrors:
         ratios = _past_ratios(fit.program, panel.take(series), windows, reach)
         ratios[np.arange(reach) >= reaches[series, None]] = np.nan
         stretch[series], shape[series], df[series], known[series] = _summarise(ratios)
-    _report(name, panel, known, lengths > 0, steps)
+    _report(name, panel, known, is_fitted, steps)
     is_discrete = any(block.estimate.is_discrete for block in fit.blocks)
     return PastErrors(stretch, shape, df, _bounds(fit, is_discrete), is_discrete)
 
@@ -156,7 +157,7 @@ def _overlap(ratios: np.ndarray) -> np.ndarray:
 def _correlation_root(ratios: np.ndarray) -> np.ndarray:
     """Return a root, (S, R, R), with rows of length 1, of the steps' correlation about 0."""
     root = np.zeros((*ratios.shape[:2], ratios.shape[1]))
-    upper = np.linalg.qr(ratios.swapaxes(1, 2), mode="r")
+    upper = np.asarray(np.linalg.qr(ratios.swapaxes(1, 2), mode="r"))
     root[:, :, : upper.shape[1]] = upper.swapaxes(1, 2)
     root[:, :, 0] += ~root.any(axis=2)
     return root / np.linalg.norm(root, axis=2, keepdims=True)

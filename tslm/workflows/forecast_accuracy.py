@@ -53,7 +53,7 @@ def _score(distribution: Distribution, y: np.ndarray, point: str) -> np.ndarray:
     low_95, low_80, median, high_80, high_95 = distribution.quantile(_LIMITS)
     scores = np.empty((6, *y.shape))
     # The interval of an exact fit holds its outcome only up to rounding.
-    slack = 1e-11 * np.abs(y)
+    slack = np.where(low_95 == high_95, 1e-11 * np.abs(y), 0.0)
     with np.errstate(invalid="ignore", over="ignore"):
         miss_95 = np.maximum(np.maximum(low_95 - y, y - high_95), 0.0)
         scores[0], scores[1] = y, y - (median if point == "median" else distribution.mean())

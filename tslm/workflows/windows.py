@@ -136,7 +136,7 @@ def stretches(
         block = series[positions]
         laid = Prepared.of(program, panel, block)
         sample, grid = laid.sample, laid.grid
-        columns = np.empty((k + 1, *grid.shape))
+        columns: np.ndarray = np.empty((k + 1, *grid.shape))
         for slots, slab in sample.design.slabs():
             columns[:k, :, slots] = slab.dense().transpose(2, 0, 1)
         columns[k] = np.where(sample.used, sample.y, 0.0)
@@ -163,14 +163,14 @@ def fit_views(program: Program, views: Panel, numbers: np.ndarray) -> ModelFit:
     """Fit some windows from their rows. The result is indexed like `views`."""
     # Windows over the same times share their calendar columns, so they go side by side.
     order = numbers[np.lexsort((views.first[numbers], views.last[numbers]))]
-    # A pooled model must never join windows that end at different times.
-    cuts = np.flatnonzero(np.diff(views.last[order])) + 1 if program.pooled_keys else []
-    fits = []
-    for part in np.split(order, cuts):
-        fit = fit_model(program.plan, views.take(part), program)
-        blocks = tuple(replace(block, series=part[block.series]) for block in fit.blocks)
-        fits.append(replace(fit, panel=views, blocks=blocks, failed=part[fit.failed]))
-    return merged(fits)
+    fit = fit_model(program.plan, views.take(order), program)
+    return renumbered(fit, views, order)
+
+
+def renumbered(fit: ModelFit, views: Panel, numbers: np.ndarray) -> ModelFit:
+    """Move a fit to a panel in which its series have other numbers."""
+    blocks = tuple(replace(block, series=numbers[block.series]) for block in fit.blocks)
+    return merged([replace(fit, panel=views, blocks=blocks, failed=numbers[fit.failed])])
 
 
 def merged(fits: list[ModelFit]) -> ModelFit:
