@@ -24,7 +24,7 @@ class ForecastPlots(ForecastBase):
         point: str = "mean",
         ax: Any = None,
     ) -> Any:
-        """Draw the forecasts after the history, with a panel for each of the first 12 series.
+        """Draw the forecasts after the history, with a panel for each of the first 16 series.
 
         Scenarios and models differ by colour. Past eight scenarios, each is a line without
         intervals. Totals and single steps are dots on bars. A backtest shows origins whose

@@ -41,7 +41,7 @@ def autoplot(subject: Any, /, *args: Any, **kwargs: Any) -> Any:
         **kwargs: Passed to `plot`. For a frame, `y=`, `ax=`, `index=`, `key=` and `freq=`.
 
     Returns:
-        The Axes, or an array with one for each of the first 12 series and columns.
+        The Axes, or an array with one for each of the first 16 series and columns.
     """
     if isinstance(subject, ModelTable | Forecast):
         return subject.plot(*args, **kwargs)
@@ -140,7 +140,7 @@ def plot_rolling(
 
     Args:
         table: What `rolling` returned, or some of its rows. Each series is a line.
-        terms: The coefficients, a panel for each; by default the first 12.
+        terms: The coefficients, a panel for each; by default the first 16.
         conf_level: The level of the bands, which use normal quantiles.
         ax: Axes to draw on, one for each coefficient.
     """

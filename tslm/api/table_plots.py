@@ -30,7 +30,7 @@ class PlotVerbs(TableBase):
         hdi: bool = False,
         ax: Any = None,
     ) -> Any:
-        """Draw the data and the fit, with a panel for each of the first 12 series.
+        """Draw the data and the fit, with a panel for each of the first 16 series.
 
         Args:
             x: A predictor, for a scatter with the regression line and its bands; the time's name,
@@ -138,7 +138,7 @@ class PlotVerbs(TableBase):
         changes: Mapping[str, Any] | None = None,
         ax: Any = None,
     ) -> Any:
-        """Draw `sensitivity(given, h, changes)` as a tornado, for the first 12 series."""
+        """Draw `sensitivity(given, h, changes)` as a tornado, for the first 16 series."""
         from tslm.plots import choice, drivers, style
 
         fits, note = self._fits, ""

@@ -21,9 +21,9 @@ _MOST_FANS = 30
 _MOST_SINGLE_STEPS = 500
 
 
-def _spaced(origins: np.ndarray, horizon: int) -> np.ndarray:
-    """Choose the latest origins whose forecasts do not overlap; return their places."""
-    chosen, at = [], len(origins) - 1
+def _spaced(origins: np.ndarray, horizon: int, end: int) -> np.ndarray:
+    """Choose the latest origins whose forecasts are whole and apart; return their places."""
+    chosen, at = [], max(int(np.searchsorted(origins, end - horizon, side="right")) - 1, 0)
     while at >= 0 and len(chosen) < (_MOST_FANS if horizon > 1 else _MOST_SINGLE_STEPS):
         chosen.append(at)
         at = int(np.searchsorted(origins, origins[at] - horizon, side="right")) - 1
@@ -40,7 +40,9 @@ def origins(result: Result, asked: Request, ax: Any) -> Any:
     everyone = np.unique(sources[folds])
     horizon = max(piece.wanted.shape[2] for piece in result.pieces)
     by_series = {one: folds[sources[folds] == one] for one in everyone[:MOST_FACETS]}
-    shown = {one: own[_spaced(last[own], horizon)] for one, own in by_series.items()}
+    shown = {
+        one: own[_spaced(last[own], horizon, whole.last[one])] for one, own in by_series.items()
+    }
     chosen = np.concatenate(list(shown.values()))
     fan = fans.Fan.of(result, np.zeros(1, dtype=np.intp), chosen, asked.levels, asked.point)
     canvas = Canvas.of(len(shown), ax)
@@ -98,7 +100,7 @@ def accuracy(table: pd.DataFrame, measures: str | Sequence[str], ax: Any) -> Any
             )
         if name.startswith("coverage_"):
             axes.axhline(float(name[9:]) / 100, color=GREY, linestyle="--", linewidth=1)
-            axes.yaxis.set_major_formatter(ticker.PercentFormatter(1))
+            axes.yaxis.set_major_formatter(ticker.FuncFormatter(lambda y, _: f"{100 * y:.4g}%"))
         axes.xaxis.set_major_locator(ticker.MaxNLocator("auto", integer=True, min_n_ticks=1))
         label(axes, "Steps ahead", name)
     shown = [", ".join(map(str, key)) for key, _ in lines[:MOST_FACETS]]

@@ -53,6 +53,8 @@ def intervals(fits: Fits, terms: Terms, asked: Inference, ax: Any) -> Any:
             continue
         for p, rows in table.groupby("quantile"):
             lines[f"{unit.title}, quantile {p:g}".removeprefix(", ")] = rows
+    cut = first_of(MOST_FACETS, len(lines), "quantiles", "quantiles=")
+    lines = dict(list(lines.items())[:MOST_FACETS])
     known = list(dict.fromkeys(term for table in lines.values() for term in table["term"]))
     names = _chosen(known, terms)
     if terms is None and len(names) > 1:
@@ -78,7 +80,7 @@ def intervals(fits: Fits, terms: Terms, asked: Inference, ax: Any) -> Any:
     axes.set_ylim(len(shown) - 0.5, -0.5)
     label(axes, f"Estimate and {100 * (asked.conf_level or 0):g}% interval", "Term")
     canvas.legend(keys if len(keys) > 1 else [])
-    canvas.note(note, first_of(len(shown), len(names), "coefficients", "terms="))
+    canvas.note(note, cut, first_of(len(shown), len(names), "coefficients", "terms="))
     return canvas.result()
 
 

@@ -54,6 +54,12 @@ def components(result: Result, scale: str | None, ax: Any) -> Any:
     rows, names = part.rows, fans.case_names(result, cases)
     panels = np.unique([rows.case, rows.series, rows.model], axis=1).T[:MOST_FACETS]
     is_single = len(np.unique(rows.step)) == 1 or result.total_by == "horizon"
+    # The constant would dwarf the other terms, so over time it is the floor that they start from.
+    floor = (
+        table.pop(INTERCEPT)
+        if INTERCEPT in table and table.shape[1] > 1 and not is_single
+        else None
+    )
     table = _largest(table, _MOST_BARS if is_single else len(COLOURS))
     size = (8 if len(panels) <= 3 else 5, 1.5 + 0.32 * table.shape[1]) if is_single else None
     canvas = Canvas.of(len(panels), ax, 2 if is_single and len(panels) > 3 else None, size)
@@ -67,7 +73,10 @@ def components(result: Result, scale: str | None, ax: Any) -> Any:
             _waterfall(axes, table[own].iloc[0])
             label(axes, name, "Term")
         else:
-            _stacks(axes, marks.positions(result.panel.calendar, rows.step[own]), table[own])
+            x = marks.positions(result.panel.calendar, rows.step[own])
+            _stacks(
+                axes, x, table[own], np.zeros(len(x)) if floor is None else floor[own].to_numpy()
+            )
             marks.time_axis(axes, result.panel)
             label(axes, y=name)
         title = [series_title(result.panel, one), fans.line_name(result, names[case], model)]
@@ -77,7 +86,10 @@ def components(result: Result, scale: str | None, ax: Any) -> Any:
         canvas.legend([*entries, (marks.line_key(INK, marker="o", markersize=3), "Sum")])
     total = count * len(everyone) * len(result.fits)
     is_cut = count > len(cases) or len(everyone) > len(series) or len(panels) == MOST_FACETS
-    canvas.note(first_of(len(panels), total, "forecasts") * is_cut)
+    canvas.note(
+        "The terms are piled on the constant, which is the grey line." * (floor is not None),
+        first_of(len(panels), total, "forecasts") * is_cut,
+    )
     return canvas.result()
 
 
@@ -95,14 +107,17 @@ def _waterfall(ax: Axes, parts: pd.Series) -> None:
     starts = np.r_[0, sizes[:-2].cumsum(), 0]
     paints = [GREY if n == INTERCEPT else BLUE if v >= 0 else ORANGE for n, v in parts.items()]
     drawn = ax.barh(np.arange(len(sizes)), sizes, 0.65, starts, color=[*paints, INK])
-    ax.bar_label(drawn, [_signed(size) for size in sizes], padding=3, fontsize="small")
+    ax.bar_label(drawn, [_short(size, "+") for size in sizes], padding=3, fontsize="small")
     marks.name_ticks(ax.yaxis, np.arange(len(sizes)), [*parts.index, "Sum"])
     _leave_room(ax, len(sizes))
     marks.zero_line(ax, vertical=True)
 
 
-def _signed(value: float) -> str:
-    return f"{value:+,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:+.3g}"
+def _short(value: object, sign: str = "") -> str:
+    """Write a number or a factor's level at the end of a bar."""
+    if not isinstance(value, float):
+        return plain(value, 14, 1)
+    return format(value, sign + (",.0f" if 999.5 <= abs(value) < 1e12 else ".3g"))
 
 
 def _leave_room(ax: Axes, n_bars: int) -> None:
@@ -113,11 +128,14 @@ def _leave_room(ax: Axes, n_bars: int) -> None:
     ax.grid(False, axis="y")
 
 
-def _stacks(ax: Axes, x: np.ndarray, table: pd.DataFrame) -> None:
-    """Pile the positive parts above zero and the negative ones below, at each time."""
+def _stacks(ax: Axes, x: np.ndarray, table: pd.DataFrame, floor: np.ndarray) -> None:
+    """Pile the positive parts above a floor and the negative ones below, at each time."""
     kept = marks.extremes(table.sum(axis=1).to_numpy())
-    x, parts = x[kept], table.to_numpy()[kept].T
-    above, below = parts.clip(min=0).cumsum(axis=0), parts.clip(max=0).cumsum(axis=0)
+    x, parts, floor = x[kept], table.to_numpy()[kept].T, floor[kept]
+    above, below = (
+        floor + parts.clip(min=0).cumsum(axis=0),
+        floor + parts.clip(max=0).cumsum(axis=0),
+    )
     numbers = dates.date2num(x) if x.dtype.kind == "M" else x
     width = 0.75 * (np.median(np.diff(numbers)) if len(x) > 1 else 1)
     for at, part in enumerate(parts):
@@ -129,9 +147,9 @@ def _stacks(ax: Axes, x: np.ndarray, table: pd.DataFrame) -> None:
             for ends, size in ((above[at], part.clip(min=0)), (below[at], part.clip(max=0))):
                 ax.fill_between(x, ends - size, ends, color=colour(at), linewidth=0)
     marker = "o" if len(x) <= _MOST_STACKS else ""
-    ax.plot(x, parts.sum(axis=0), color=INK, linewidth=1.1, marker=marker, markersize=3)
+    ax.plot(x, floor + parts.sum(axis=0), color=INK, linewidth=1.1, marker=marker, markersize=3)
+    ax.plot(x, floor, color=GREY, linewidth=0.8)
     ax.use_sticky_edges = False
-    marks.zero_line(ax)
 
 
 def tornado(table: Any, ax: Any, value: str = "Expected total", note: str = "") -> Any:
@@ -155,14 +173,7 @@ def tornado(table: Any, ax: Any, value: str = "Expected total", note: str = "") 
         for side, paint, shift in (("low", ORANGE, -0.17), ("high", BLUE, 0.17)):
             heights = np.where(is_split, 0.34, 0.68)
             drawn = axes.barh(y + shift * is_split, moves[side], heights, base, color=paint)
-            texts = [
-                f"{v:.3g}"
-                if isinstance(v, float) and abs(v) < 1000
-                else f"{v:,.0f}"
-                if isinstance(v, float)
-                else plain(v, 14, 1)
-                for v in rows[side]
-            ]
+            texts = [_short(value) for value in rows[side]]
             axes.bar_label(drawn, texts, padding=3, fontsize="small")
         axes.axvline(base[0], color=INK, linewidth=1)
         marks.name_ticks(axes.yaxis, y, list(rows["predictor"]))

@@ -108,7 +108,8 @@ def _has_order(result: Result) -> bool:
     """Tell whether the forecast's rows follow the data's in any sense."""
     plans = [fit.program.plan for fit in result.fits.values()]
     uses_time = any(plan.formula.uses_time or plan.estimator.has_memory for plan in plans)
-    return uses_time or not result.panel.calendar.is_row_order
+    has_predictors = any(fit.program.predictors for fit in result.fits.values())
+    return uses_time or not has_predictors or not result.panel.calendar.is_row_order
 
 
 def _lone_predictor(result: Result) -> str | None:

@@ -14,6 +14,7 @@ from matplotlib.patches import Patch
 from matplotlib.transforms import ScaledTranslation
 
 from tslm.data import Calendar, Factor, Panel
+from tslm.data.civil import DAY
 from tslm.data.dated import DatedCalendar
 from tslm.plots.style import GREY, INK, inches, label, plain, tint
 
@@ -35,12 +36,27 @@ def time_axis(ax: Axes, panel: Panel, named: bool = True) -> None:
     room = max(int(inches(ax)[0] * 1.4), 4)
     if panel.calendar.is_dated:
         date_ticks(ax.xaxis, room)
+        _name_few_steps(ax, panel.calendar)
     else:
         ax.xaxis.set_major_locator(ticker.MaxNLocator(room, integer=True, steps=[1, 2, 5, 10]))
         ax.ticklabel_format(axis="x", useOffset=False)
     if named:
         name = panel.layout.time_name
         label(ax, x="Row" if name == ".row" else "Time" if name in panel.layout.unnamed else name)
+
+
+def _name_few_steps(ax: Axes, calendar: Any) -> None:
+    """Where only a few days or longer steps are in view, tick those, and no times between."""
+    days = np.array(ax.get_xlim())
+    ends = (days * DAY).astype(np.int64) + np.datetime64(dates.get_epoch(), "us").astype(np.int64)
+    first, last = calendar.holding(ends)
+    step = calendar.length.mean_ticks
+    if step >= DAY and last - first <= (12 if step < 360 * DAY else 3):
+        steps = np.arange(first - 1, last + 2)
+        places = dates.date2num(positions(calendar, steps))
+        inside = np.flatnonzero((places >= days[0]) & (places <= days[1]))
+        inside = inside[:: max(-(-len(inside) // max(int(inches(ax)[0] * 1.1), 1)), 1)]
+        ax.set_xticks(places[inside], [calendar.label(step) for step in steps[inside]])
 
 
 def date_ticks(axis: Any, room: int) -> None:
@@ -164,6 +180,9 @@ def level_ticks(ax: Axes, levels: Sequence[object]) -> None:
     room = int(inches(ax)[0] * 13)
     longest = min(max(len(str(level)) for level in levels), 12)
     stride = -(-len(levels) * (longest + 1) // room)
+    # A stride that divides the levels gives round labels, such as the start of each day of a week.
+    even = [len(levels) // parts for parts in (12, 7, 8, 6, 4) if len(levels) % parts == 0]
+    stride = next((size for size in even if size >= stride > 1), stride)
     places = np.arange(0, len(levels), stride)
     width = max(room // len(places) - 1, longest)
     name_ticks(ax.xaxis, places, [levels[at] for at in places], width)

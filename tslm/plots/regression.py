@@ -26,7 +26,7 @@ from tslm.tables.forecasts import summary
 
 _GRID_POINTS = 101
 _MOST_BAND_ROWS = 5_000
-_OPACITY = {"prediction": 0.13, "confidence": 0.28}
+_OPACITY = {"prediction": 0.13, "confidence": 0.22}
 _BAND_NAMES = {"prediction": "new points", "confidence": "the line"}
 _DASHES = ("-", "--", ":", "-.")
 
@@ -230,7 +230,7 @@ def _held_note(units: list[Unit], asked: Request) -> str:
     }
     parts = [f"{n} = {asked.given[n]}" for n in names if n in asked.given]
     typical = [name for name in names if name not in asked.given]
-    parts += [f"{listed(typical)} at the mean or commonest level"] * bool(typical)
+    parts += [f"{listed(typical)} at the mean, or for a factor its commonest level"] * bool(typical)
     return f"Held: {'; '.join(parts)}." * bool(parts)
 
 

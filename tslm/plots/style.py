@@ -10,12 +10,14 @@ import numpy as np
 from matplotlib import rcParams
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgb
+from matplotlib.colors import to_hex, to_rgb
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from tslm.errors import TslmError
 
-MOST_FACETS = 12
+MOST_FACETS = 16
+_MOST_KEYS = 24
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#7F6A00", "#332288")
@@ -25,8 +27,10 @@ COLOUR_MAP = "viridis"
 
 
 def colour(position: int) -> str:
-    """Return the colour of the n-th line."""
-    return COLOURS[position % len(COLOURS)]
+    """Return the colour of the n-th line; past the palette's end, a lighter or darker one."""
+    turn, at = divmod(position, len(COLOURS))
+    base = np.array(to_rgb(COLOURS[at]))
+    return to_hex((base, 0.5 + base / 2, base / 2)[turn % 3])
 
 
 def tint(base: Any, opacity: float) -> tuple[float, ...]:
@@ -36,10 +40,14 @@ def tint(base: Any, opacity: float) -> tuple[float, ...]:
 
 def plain(text: object, width: int = 60, lines: int = 2) -> str:
     """Wrap and shorten the user's text, and keep matplotlib from reading it as mathematics."""
-    words = " ".join(str(text)[: 4 * width * lines].split())
+    words = " ".join(str(text).split())
+    if len(words) > 4 * width * lines:
+        words = words[: 2 * width * lines] + words[-width:]
     wrapped = textwrap.wrap(words, width)
     if len(wrapped) > lines:
-        wrapped[lines - 1 :] = [" ".join(wrapped[lines - 1 :])[: width - 1] + "…"]
+        # Names that start alike differ at their ends, so the middle goes.
+        rest = " ".join(wrapped[lines - 1 :])
+        wrapped[lines - 1 :] = [f"{rest[: width // 3]}…{rest[width // 3 + 1 - width :]}"]
     return "\n".join(wrapped).replace("$", r"\$")
 
 
@@ -68,7 +76,9 @@ def label(ax: Axes, x: object = None, y: object = None, title: object = None) ->
     if y is not None:
         ax.set_ylabel(plain(y, up))
     if title:
-        ax.set_title(plain(title, across), fontsize="medium")
+        is_long = len(str(title)) > across
+        text = plain(title, int(across * 1.2), 3) if is_long else plain(title, across)
+        ax.set_title(text, fontsize="small" if is_long else "medium")
 
 
 def new_figure(width: float, height: float) -> Figure:
@@ -104,7 +114,7 @@ class Canvas:
         Args:
             count: The number of panels.
             ax: The caller's Axes, or several.
-            columns: Panels in a row; by default one for up to three panels, then two or three.
+            columns: Panels in a row; by default one for up to three panels, then up to four.
             size: The inches of each panel.
         """
         if ax is not None:
@@ -117,7 +127,9 @@ class Canvas:
                     f"from plt.subplots({count}), or leave ax out."
                 )
             return cls(given[:count], None)
-        columns = min(count, columns or (1 if count <= 3 else 2 if count <= 8 else 3))
+        columns = min(
+            count, columns or (1 if count <= 3 else 2 if count <= 8 else 3 + (count > 12))
+        )
         rows = -(-count // columns)
         default = (8 / columns, 4 if rows == 1 else 2.4) if columns < 3 else (3.4, 2.4)
         width, height = size or default
@@ -148,7 +160,12 @@ class Canvas:
         """Add one legend for all panels; on a figure of our own it covers no data."""
         if not entries:
             return
-        handles, is_single = [handle for handle, _ in entries], len(self.axes) == 1
+        if len(entries) > _MOST_KEYS:
+            more = f"and {len(entries) - _MOST_KEYS:,} more"
+            entries = [*entries[:_MOST_KEYS], (Line2D([], [], linestyle="none"), more)]
+        handles = [handle for handle, _ in entries]
+        n_lines = sum(plain(text, 26, 3).count("\n") + 1 for _, text in entries)
+        is_single = len(self.axes) == 1 and n_lines <= 5 * inches(self.axes[0])[1]
         texts = [plain(text, 26 if is_single else 40, 3) for _, text in entries]
         look: dict[str, Any] = {"fontsize": "small", "title_fontsize": "small", "frameon": False}
         look["title"] = None if title is None else plain(title, 26)
@@ -164,6 +181,9 @@ class Canvas:
             fitting = int(self._own_figure.get_figwidth() / (0.7 + longest / 14))
             place = {"loc": "outside lower center", "ncols": max(min(fitting, len(texts)), 1)}
             legend = self._own_figure.legend(handles, blanks, **place, **look)
+            self._own_figure.set_figheight(
+                self._own_figure.get_figheight() + 0.17 * n_lines / place["ncols"]
+            )
         for slot, text in zip(legend.get_texts(), texts, strict=True):
             slot.set_text(text)
 
