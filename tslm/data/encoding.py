@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime as dt
+import operator
 from typing import Any
 
 import numpy as np
@@ -106,15 +107,13 @@ def encode(column: Column, name: str, in_order_met: bool = False) -> Factor:
     if dtype in ("bool", "boolean", "bool[pyarrow]"):
         places, levels = np.array(levels, dtype=np.int32), [False, True]
     else:
-        order = pd.unique(codes[codes >= 0]).tolist() if in_order_met else _order(found, levels)
-        places = np.empty(len(order), dtype=np.int32)
-        places[order] = np.arange(len(order))
-        levels = [levels[place] for place in order]
-    if (
-        dtype == "category"
-        and not set(map(type, levels)) <= {str}
-        and len(set(levels)) < len(levels)
-    ):
+        order = pd.unique(codes[codes >= 0]) if in_order_met else _order(found, levels)
+        places = np.arange(len(levels), dtype=np.int32)
+        if order is not None:
+            places[order] = places.copy()
+            levels = np.array(levels, dtype=object)[order].tolist()
+    may_clash = dtype == "category" and not isinstance(found.dtype, pd.StringDtype)
+    if may_clash and not set(map(type, levels)) <= {str} and len(set(levels)) < len(levels):
         raise DataError(f"{name!r} holds different values that print alike. Convert it to text.")
     return Factor(np.append(places, np.int32(-1)).take(codes), tuple(levels), dtype)
 
@@ -130,7 +129,7 @@ def _plain_levels(found: Any) -> tuple[list[Any], str]:
     objects = np.asarray(found, dtype=object)
     kind = pd.api.types.infer_dtype(objects)
     levels = objects.tolist()
-    if kind == "string" and set(map(type, levels)) == {str}:
+    if kind == "string" and (dtype != np.dtype(object) or set(map(type, levels)) == {str}):
         return levels, "category"
     if kind == "date" and not any(isinstance(value, dt.datetime) for value in levels):
         return [str(value) for value in levels], "date"
@@ -141,10 +140,14 @@ def _plain_levels(found: Any) -> tuple[list[Any], str]:
     )
 
 
-def _order(found: Any, levels: list[Any]) -> list[int]:
+def _order(found: Any, levels: list[Any]) -> Array | None:
+    """Return the order that sorts the levels, or None if that is how they stand."""
     if found.dtype.kind in "iufmM" or isinstance(found.dtype, pd.PeriodDtype):
-        return list(found.argsort().tolist())
+        return np.asarray(found.argsort())
     try:
-        return sorted(range(len(levels)), key=levels.__getitem__)
+        if all(map(operator.lt, levels, levels[1:])):
+            return None
+        order = sorted(range(len(levels)), key=levels.__getitem__)
     except TypeError:
-        return sorted(range(len(levels)), key=lambda i: (isinstance(levels[i], str), levels[i]))
+        order = sorted(range(len(levels)), key=lambda i: (isinstance(levels[i], str), levels[i]))
+    return np.array(order)

@@ -20,6 +20,8 @@ from tslm.data.lookup import RowFinder
 from tslm.data.ordering import Groups, number_combinations, order_rows
 from tslm.errors import DataError, suggest
 
+_EARLY_ROWS = 50_000
+
 
 @dataclass(frozen=True, eq=False)
 class Panel:
@@ -139,9 +141,11 @@ class Panel:
             return self.steps[self.starts[0] : self.stops[0]]
         if self.is_gapless:
             return _union(self.first, self.last + 1)
-        return distinct(
-            self.steps if self.is_whole else self.steps[_union(self.starts, self.stops)]
-        )
+        steps = self.steps if self.is_whole else self.steps[_union(self.starts, self.stops)]
+        # In most panels the first few series already hold every step.
+        early = distinct(steps[:_EARLY_ROWS])
+        holds_all = early.size == int(self.last.max()) - int(self.first.min()) + 1
+        return early if holds_all or steps.size <= _EARLY_ROWS else distinct(steps)
 
     def describe(self, series: int) -> str:
         """Name one series, as in "State='NSW', Industry='x'"; empty without keys."""

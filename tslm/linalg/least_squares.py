@@ -11,7 +11,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from tslm.linalg.design import Design, Slab
-from tslm.linalg.factor import diagonal, invert_columns, invert_gram
+from tslm.linalg.factor import (
+    diagonal,
+    invert_columns,
+    invert_gram,
+    squared_times,
+    times,
+    transposed_times,
+)
 from tslm.linalg.moments import Centred, Moments
 
 # Variance inflation past which the coefficients are refined, and past which QR is used.
@@ -96,15 +103,12 @@ class _Work:
     kept: np.ndarray  # (k, 1|S)
     coef: np.ndarray  # (k, S)
     rss: np.ndarray  # (S,)
+    n_common: int = 0  # leading rows of `inverse` that all series share
 
     def step(self, cross: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return (X'X)^-1 `cross`, and the sum of squares that it explains."""
-        if self.inverse.shape[2] == 1:
-            effects = (self.inverse[:, :, 0] @ cross) * self.kept
-            coef = self.inverse[:, :, 0].T @ effects
-        else:
-            effects = np.einsum("abs,bs->as", self.inverse, cross) * self.kept
-            coef = np.einsum("abs,as->bs", self.inverse, effects)
+        effects = times(self.inverse, cross, self.n_common) * self.kept
+        coef = transposed_times(self.inverse, effects, self.n_common)
         return coef, np.einsum("as,as->s", effects, effects)
 
 
@@ -149,12 +153,12 @@ def _floor(moments: Moments) -> np.ndarray:
 def _solve_gram(moments: Moments) -> tuple[_Work, np.ndarray, np.ndarray]:
     """Return the solution, each series' largest variance inflation, and where rss lost digits."""
     squares = diagonal(moments.xx)
-    inverse, kept = invert_gram(moments.xx, _floor(moments))
-    work = _Work(inverse, kept, moments.xy, moments.yy)
+    inverse, kept = invert_gram(moments.xx, _floor(moments), moments.n_common)
+    work = _Work(inverse, kept, moments.xy, moments.yy, moments.n_common)
     work.coef, explained = work.step(moments.xy)
     work.rss = moments.yy - explained
     # How much larger than each column the parts are that cancel to give what is new in it.
-    parts = np.einsum("abs,abs,bs->as", inverse, inverse, squares)
+    parts = squared_times(inverse, squares, moments.n_common)
     if not kept.all():
         parts = np.where(kept, parts, 1e3 * parts / np.where(squares > 0, squares, np.inf))
     inflation = np.broadcast_to(parts.max(axis=0, initial=0.0), work.rss.shape)
@@ -178,6 +182,7 @@ def _solve_by_qr(problem: Centred, floor: np.ndarray, work: _Work, series: np.nd
         work.inverse, work.kept = inverse[:, :, :1], kept[:, :1]
     else:
         work.inverse[:, :, series], work.kept[:, series] = inverse, kept
+        work.n_common = 0
 
 
 def _refine(problem: Centred, work: _Work) -> None:
