@@ -6,8 +6,11 @@ import difflib
 import os
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextvars import ContextVar
+from dataclasses import dataclass, field
 from types import FrameType
+from typing import Any
 
 _PACKAGE_FOLDER = os.path.dirname(__file__) + os.sep
 
@@ -36,8 +39,39 @@ class TslmWarning(UserWarning):
     """Base of every warning that tslm gives."""
 
 
+@dataclass
+class Held:
+    """What the work on one partition has to say, kept until every partition is heard."""
+
+    has_others: bool
+    remarks: list[tuple[Callable[..., None], tuple[Any, ...], Any]] = field(default_factory=list)
+
+
+HELD: ContextVar[Held | None] = ContextVar("held", default=None)
+
+
+def is_partial() -> bool:
+    """Tell whether the panel at hand is one of several partitions of the user's data."""
+    held = HELD.get()
+    return held is not None and held.has_others
+
+
+def conclude(judge: Callable[..., None], facts: object, *common: object) -> None:
+    """Let a module's function warn or raise about the whole data, as `judge(all_facts, *common)`.
+
+    `all_facts` lists each partition's `facts`; local data are one partition.
+    """
+    if (held := HELD.get()) is None:
+        judge([facts], *common)
+    else:
+        held.remarks.append((judge, common, facts))
+
+
 def warn(message: str) -> None:
     """Give a `TslmWarning` that points at the caller's own line."""
+    if (held := HELD.get()) is not None:
+        held.remarks.append((warn, (message,), None))
+        return
     level = 1
     frame: FrameType | None = sys._getframe()
     while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE_FOLDER):

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from tslm.data import Panel, plan_blocks
-from tslm.errors import DataError, FitError, counted, listed, one_of, warn
+from tslm.errors import DataError, FitError, conclude, counted, is_partial, listed, one_of, warn
 from tslm.estimators.base import Fitted
 from tslm.fitting.block import Block, Prepared, View
 from tslm.fitting.plan import Plan
@@ -211,35 +211,55 @@ def refit_model(fit: ModelFit, panel: Panel, sources: np.ndarray) -> ModelFit:
     return replace(result, failed=np.array(order, dtype=np.intp), reasons=reasons)
 
 
+def _judge_failures(parts: list[tuple[int, list[tuple[int, int, str]]]], on_error: str) -> None:
+    failures = [failure for _, own in parts for failure in own]
+    if not failures:
+        return
+    first = min(failures, key=lambda failure: failure[0])[2]
+    if on_error == "raise":
+        raise FitError(first)
+    count, total = sum(failure[1] for failure in failures), sum(size for size, _ in parts)
+    warn(
+        f"{count:,} of {counted(total, 'fit')} failed, with NaN in "
+        f"their rows; `.failures` has the reasons. {first}"
+    )
+
+
+def _judge_dropped(parts: list[dict[str, tuple]], is_panel: bool) -> None:
+    texts = []
+    for name, (columns, _, _) in parts[0].items():
+        if gone := {column for part in parts for column in part[name][1]}:
+            count = sum(part[name][2] for part in parts)
+            where = f" in {counted(count, 'series')}" if is_panel else ""
+            texts.append(f"{listed((c for c in columns if c in gone), 12)} from {name}{where}")
+    if texts:
+        warn(
+            f"Dropped {'; '.join(texts)}: a column that is constant or follows from earlier "
+            "ones has no coefficient of its own, and is shown as NaN."
+        )
+
+
 def report_problems(
     fits: dict[str, ModelFit], on_error: str = "warn", dropped: bool = True
 ) -> None:
     """Raise for a lone series that failed, and give one warning for each kind of problem."""
     one_of(on_error, ["warn", "raise"], "on_error")
-    failing = {name: fit for name, fit in fits.items() if len(fit.failed)}
-    if failing:
-        name, fit = next(iter(failing.items()))
+    n_series = next(iter(fits.values())).panel.n_series
+    failures = []
+    for at, (name, fit) in enumerate(fits.items()):
+        if not len(fit.failed):
+            continue
         where = fit.panel.describe(int(fit.failed[0]))
         first = f"{name} cannot be fitted{f' to {where}' if where else ''}: {fit.reasons[0]}."
-        if on_error == "raise" or fit.panel.n_series == 1:
-            raise FitError(first)
-        if fit.program.pooled_keys and len(pools(fit.panel, fit.program.pooled_keys)) == 1:
-            raise FitError(f"{name} cannot be fitted: {fit.reasons[0]}.")
-        count = sum(len(fit.failed) for fit in failing.values())
-        warn(
-            f"{count:,} of {counted(fit.panel.n_series * len(fits), 'fit')} failed, with NaN in "
-            f"their rows; `.failures` has the reasons. {first}"
-        )
-    parts = []
-    for name, fit in fits.items() if dropped else ():
-        columns, n_series = fit.dropped_columns()
-        if columns:
-            where = f" in {counted(n_series, 'series')}" if fit.panel.n_series > 1 else ""
-            parts.append(f"{listed(columns, 12)} from {name}{where}")
-    if parts:
-        warn(
-            f"Dropped {'; '.join(parts)}: a column that is constant or follows from earlier "
-            "ones has no coefficient of its own, and is shown as NaN."
-        )
+        if not failures and on_error == "warn" and not is_partial():
+            if n_series == 1:
+                raise FitError(first)
+            if fit.program.pooled_keys and len(pools(fit.panel, fit.program.pooled_keys)) == 1:
+                raise FitError(f"{name} cannot be fitted: {fit.reasons[0]}.")
+        failures.append((at, len(fit.failed), first))
+    conclude(_judge_failures, (n_series * len(fits), failures), on_error)
+    if dropped:
+        found = {n: (fit.program.recipe.names, *fit.dropped_columns()) for n, fit in fits.items()}
+        conclude(_judge_dropped, found, n_series > 1 or is_partial())
     for message in dict.fromkeys(note for fit in fits.values() for note in fit.warnings):
         warn(message)

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tslm.data import Panel, to_panel
+from tslm.data.layout import ROW_NAME
+from tslm.errors import DataError
 from tslm.estimators.base import Estimator
 from tslm.formula import Formula
 
@@ -52,7 +54,7 @@ def read_panel(
         return list(dict.fromkeys([*(n for plan in plans for n in plan.columns(others)), *also]))
 
     formulas = [formula for plan in plans for formula in plan.formulas]
-    return to_panel(
+    panel = to_panel(
         data,
         columns=columns,
         as_factor=[name for formula in formulas for name in formula.factor_columns],
@@ -62,3 +64,7 @@ def read_panel(
         or any(plan.estimator.has_memory for plan in plans),
         **layout,
     )
+    for name in (*panel.layout.key_names, panel.layout.time_name):
+        if name.startswith(".") and name != ROW_NAME:
+            raise DataError(f"Rename {name!r}: tables keep names with a leading dot for results.")
+    return panel

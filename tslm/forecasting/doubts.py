@@ -5,14 +5,14 @@ from __future__ import annotations
 import numpy as np
 
 from tslm.data import Factor
-from tslm.errors import listed
+from tslm.errors import conclude, listed, warn
 from tslm.forecasting.outlook import Outlook
 
 # Later data may pass the history's range by this share of it. An assumption may not pass it.
 _MARGIN = 0.5
 
 
-def beyond_history(outlooks: list[Outlook]) -> str | None:
+def beyond_history(outlooks: list[Outlook]) -> None:
     """Name each predictor that leaves the range of its history, with its farthest value."""
     worst: dict[str, tuple[float, str]] = {}
     for outlook in outlooks:
@@ -42,10 +42,15 @@ def beyond_history(outlooks: list[Outlook]) -> str | None:
                 seen = f"{name!r} is {value:.6g}{f' ({where})' if where else ''}"
                 past = f"ranged from {low[at, 0]:.6g} to {high[at, 0]:.6g}"
                 worst[name] = excess[case, at, slot], f"{seen}, but {past}"
-    if not worst:
-        return None
-    details = "; ".join(text for _, text in list(worst.values())[:8])
-    return f"The forecast extrapolates outside the range of the history: {details}."
+    if worst:
+        conclude(_judge_range, worst)
+
+
+def _judge_range(parts: list[dict[str, tuple[float, str]]]) -> None:
+    names = list(dict.fromkeys(name for part in parts for name in part))[:8]
+    worst = [max((part[n] for part in parts if n in part), key=lambda x: x[0]) for n in names]
+    details = "; ".join(text for _, text in worst)
+    warn(f"The forecast extrapolates outside the range of the history: {details}.")
 
 
 def _range(outlook: Outlook, name: str) -> tuple[np.ndarray, np.ndarray]:
@@ -57,7 +62,7 @@ def _range(outlook: Outlook, name: str) -> tuple[np.ndarray, np.ndarray]:
     return np.broadcast_to(low, (len(history), 1)), np.broadcast_to(high, (len(history), 1))
 
 
-def broken_ties(outlooks: list[Outlook]) -> str | None:
+def broken_ties(outlooks: list[Outlook]) -> None:
     """Name the dropped columns that the future no longer ties to the others."""
     names: dict[str, None] = {}
     for outlook in outlooks:
@@ -67,9 +72,13 @@ def broken_ties(outlooks: list[Outlook]) -> str | None:
             marks = marks & ~outlook.fit.inactive_knots(outlook.block.series)[:, None]
             columns = np.flatnonzero((marks & counts).any(axis=(0, 1, 2)))
             names |= dict.fromkeys(outlook.fit.program.recipe.names[j] for j in columns)
-    if not names:
-        return None
-    return (
+    if names:
+        conclude(_judge_ties, list(names))
+
+
+def _judge_ties(parts: list[list[str]]) -> None:
+    names = dict.fromkeys(name for part in parts for name in part)
+    warn(
         f"{listed(names)} had no coefficient, being constant or tied to other columns in the "
         "history, but the future breaks that tie. The forecast takes the effect as 0."
     )

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from tslm import limits
-from tslm.errors import DataError, counted, warn
+from tslm.errors import DataError, conclude, counted, is_partial, warn
 from tslm.estimators.base import NotApplicable
 from tslm.fitting import Block, ModelFit
 from tslm.forecasting.doubts import beyond_history, broken_ties
@@ -69,7 +69,7 @@ def forecast_models(
     quiet: bool = False,
 ) -> Result:
     """Forecast every model. All the fits are of one panel."""
-    is_panel = next(iter(fits.values())).panel.n_series > 1
+    is_panel = next(iter(fits.values())).panel.n_series > 1 or is_partial()
     tolerated = {"season"} if is_panel else set()
     if options.is_lenient:
         tolerated = {"season", "level", "value", "missing"}
@@ -104,15 +104,17 @@ def _check_abilities(outlook: Outlook) -> None:
 
 
 def _warn(outlooks: list[Outlook], troubles: Troubles, options: Options) -> None:
-    messages: list[str | None] = list(dict.fromkeys(troubles.notes))
+    for message in dict.fromkeys(troubles.notes):
+        warn(message)
     if troubles.first_lost is not None:
         count = sum(int((outlook.lost & outlook.cells.wanted).sum()) for outlook in outlooks)
         if count:
-            messages.append(
-                f"{counted(count, 'forecast')} came out NaN, as at {troubles.first_lost}"
-            )
+            conclude(_judge_lost, (count, troubles.first_lost))
     if not options.is_lenient:
-        messages += [beyond_history(outlooks), broken_ties(outlooks)]
-    for message in messages:
-        if message is not None:
-            warn(message)
+        beyond_history(outlooks)
+        broken_ties(outlooks)
+
+
+def _judge_lost(parts: list[tuple[int, str]]) -> None:
+    count = sum(count for count, _ in parts)
+    warn(f"{counted(count, 'forecast')} came out NaN, as at {parts[0][1]}")

@@ -11,7 +11,7 @@ import numpy as np
 from tslm.data import Factor, Panel
 from tslm.distributions import Shocks
 from tslm.errors import DataError, TslmError, listed, suggest, warn
-from tslm.fitting import ModelFit, Plan, fit_model, report_problems
+from tslm.fitting import ModelFit, Plan, Program, fit_model, report_problems
 from tslm.forecasting import Assumed, Futures, Options, Result, Setting, Situation, forecast_models
 from tslm.forecasting.futures import Levels
 from tslm.forecasting.settings import Random, Resample, Values
@@ -96,7 +96,9 @@ def read_settings(
         if isinstance(value, Setting):
             setting = replace(value, together=together) if isinstance(value, Resample) else value
         elif isinstance(plan := getattr(value, "plan", None), Plan):
-            setting = _ex_ante(name, plan, panel, quiet)
+            setting = _ex_ante(
+                name, plan, value if isinstance(value, Program) else None, panel, quiet
+            )
         elif hasattr(value, "ppf") or hasattr(value, "icdf"):
             setting = Random(value)
         elif _is_list(value):
@@ -114,12 +116,12 @@ def read_settings(
     return settings
 
 
-def _ex_ante(name: str, plan: Plan, panel: Panel, quiet: bool) -> ExAnte:
+def _ex_ante(name: str, plan: Plan, program: Program | None, panel: Panel, quiet: bool) -> ExAnte:
     if plan.formula.response_column(plan.env) != name:
         raise TslmError(
             f"The future of {name!r} is given as {plan.text}, which models another column."
         )
-    fit = fit_model(plan, panel)
+    fit = fit_model(plan, panel, program)
     if not quiet:
         report_problems({plan.text: fit})
     return ExAnte(fit)

@@ -10,7 +10,7 @@ import numpy as np
 
 from tslm import limits
 from tslm.data import Factor
-from tslm.errors import DataError, TslmError, counted, suggest, warn
+from tslm.errors import DataError, TslmError, conclude, counted, suggest, warn
 from tslm.fitting import ModelFit
 from tslm.forecasting import Assumed, Futures, Options, Result, Situation, combine, forecast_models
 from tslm.forecasting.settings import Last, Shifted, Values
@@ -151,11 +151,16 @@ def solve(
         values[own] = found[case[own], rows.series[own]]
     missed = int(np.isnan(values).sum())
     reason = f"No value of {name!r} reaches {target:g} with probability {prob:g}"
-    if missed == len(values):
+    conclude(_judge_missed, (missed, len(values)), reason)
+    return layout, values
+
+
+def _judge_missed(parts: list[tuple[int, int]], reason: str) -> None:
+    missed, total = map(sum, zip(*parts, strict=True))
+    if missed == total:
         raise TslmError(f"{reason}. Its effect may be too weak or too uncertain, or lagged past h.")
     if missed:
         warn(f"{reason} in {counted(missed, 'row')}, shown as NaN.")
-    return layout, values
 
 
 def _solve_one(

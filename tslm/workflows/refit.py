@@ -8,7 +8,7 @@ import numpy as np
 
 from tslm.data import Panel, conform
 from tslm.errors import DataError
-from tslm.fitting import ModelFit, fit_model, refit_model, report_problems
+from tslm.fitting import ModelFit, Program, fit_model, refit_model, report_problems
 
 Fits = dict[str, ModelFit]
 
@@ -16,7 +16,7 @@ Fits = dict[str, ModelFit]
 def _read(fits: Fits, data: object) -> Panel:
     old = next(iter(fits.values())).panel
     names = [n for fit in fits.values() for n in fit.program.columns if n in old.columns]
-    rows = conform(data, old, names, optional=False)
+    rows = data if isinstance(data, Panel) else conform(data, old, names, optional=False)
     if rows.calendar.is_row_order and not old.calendar.is_row_order:
         raise DataError(f"The data need their time, {old.layout.time_name!r}.")
     if set(rows.keys) != set(old.keys):
@@ -29,25 +29,40 @@ def _read(fits: Fits, data: object) -> Panel:
     return rows
 
 
-def _estimated(fits: Fits, panel: Panel, on_error: str) -> Fits:
+def estimated(
+    fits: Fits, panel: Panel, on_error: str, programs: dict[str, Program] | None = None
+) -> Fits:
     """Fit again. A model that `best` chose for only some series stays with those."""
     old = next(iter(fits.values())).panel
     sources = old.match(panel)
     result = {}
     for name, fit in fits.items():
         keeps = (sources < 0) | fit.covered[sources]
-        result[name] = fit_model(fit.program.plan, panel).covering(keeps)
+        result[name] = fit_model(fit.program.plan, panel, (programs or {}).get(name)).covering(
+            keeps
+        )
     report_problems(result, on_error)
     return result
 
 
-def refit(fits: Fits, data: object, reestimate: bool, on_error: str) -> Fits:
-    """Apply models to other data, with their old coefficients or with new ones."""
+def other_data(fits: Fits, data: object) -> Panel:
+    """Read data to take the history's place. Known series keep their origins."""
     old, panel = next(iter(fits.values())).panel, _read(fits, data)
     sources = old.match(panel)
-    panel = replace(panel, origins=np.where(sources < 0, panel.origins, old.origins[sources]))
+    return replace(panel, origins=np.where(sources < 0, panel.origins, old.origins[sources]))
+
+
+def longer_data(fits: Fits, rows: object) -> Panel:
+    """Return the history with some rows appended."""
+    return next(iter(fits.values())).panel.appended(_read(fits, rows))
+
+
+def refit(fits: Fits, data: object, reestimate: bool, on_error: str) -> Fits:
+    """Apply models to other data, with their old coefficients or with new ones."""
+    panel = other_data(fits, data)
     if reestimate:
-        return _estimated(fits, panel, on_error)
+        return estimated(fits, panel, on_error)
+    sources = next(iter(fits.values())).panel.match(panel)
     if (sources < 0).any():
         raise DataError(
             f"No model was fitted to {panel.describe(int(sources.argmin()))}. "
@@ -60,4 +75,4 @@ def refit(fits: Fits, data: object, reestimate: bool, on_error: str) -> Fits:
 
 def update(fits: Fits, rows: object, on_error: str) -> Fits:
     """Append rows to the history, and estimate again."""
-    return _estimated(fits, next(iter(fits.values())).panel.appended(_read(fits, rows)), on_error)
+    return estimated(fits, longer_data(fits, rows), on_error)

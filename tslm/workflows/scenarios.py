@@ -11,7 +11,7 @@ import numpy as np
 
 from tslm import limits
 from tslm.data import Factor, Panel, conform
-from tslm.errors import DataError, TslmError, counted, listed, warn
+from tslm.errors import DataError, TslmError, conclude, counted, listed, warn
 from tslm.fitting import ModelFit
 from tslm.fitting.fit import first_like
 from tslm.forecasting import Assumed, Futures, Given
@@ -29,6 +29,7 @@ class Scenarios:
 
     named: dict[str, Any]
     names_to: str = SCENARIO
+    longest: int = 0  # the most rows of a series in any frame, if these are only parts of them
 
     def __repr__(self) -> str:
         return f"<{counted(len(self.named), 'scenario')}: {listed(self.named)}>"
@@ -90,7 +91,8 @@ def read_futures(fits: Fits, h: object, new_data: object) -> tuple[Fits, Futures
         if h is None:
             h = common_length(dicts.values())
         if h is None and tables:
-            h = max(int(rows.lengths.max()) for rows in tables.values())
+            lengths = [int(rows.lengths.max()) for rows in tables.values()]
+            h = max(*lengths, getattr(new_data, "longest", 0))
         horizon = _horizon(panel, h, len(dicts) * len(fits))
         settings = read_assumptions(list(dicts.values()), fits, horizon, levels)
         groups |= {at: Assumed(horizon, own) for at, own in zip(dicts, settings, strict=True)}
@@ -137,7 +139,7 @@ def needed_columns(fits: Fits) -> list[str]:
 def _read_rows(frame: object, panel: Panel, fits: Fits, levels: Levels, by: str | None) -> Panel:
     if hasattr(frame, "__len__") and not len(frame):  # type: ignore[arg-type]
         raise DataError("new_data has no rows. Make some with tslm.new_data(data, h).")
-    rows = conform(frame, panel, needed_columns(fits), by=by)
+    rows = frame if isinstance(frame, Panel) else conform(frame, panel, needed_columns(fits), by=by)
     columns = dict(rows.columns)
     for name, column in columns.items():
         if isinstance(column, Factor) and name in levels:
@@ -179,6 +181,7 @@ def _given(rows: Panel, panel: Panel, h: object, by: str | None) -> Given | Assu
             own = rows.take(members)
             own = replace(own, keys={n: key for n, key in own.keys.items() if n != by})
             case[:] = np.append(members, -1)[own.match(panel)]
+    index[rows.lengths[index] == 0] = -1
     is_relative = rows.calendar.is_row_order
     if h is None:
         return Given(rows, index, is_relative)
@@ -202,9 +205,14 @@ def _warn_of_absent_series(groups: list[Given], panel: Panel) -> None:
         absent |= (group.index < 0).any(axis=0)
     if absent.any():
         series = np.flatnonzero(absent)
-        names = "; ".join(panel.describe(int(one)) for one in series[:4])
-        more = f"; and {len(series) - 4:,} more" if len(series) > 4 else ""
-        warn(
-            f"new_data has no rows for {counted(len(series), 'fitted series')}, which get no "
-            f"forecast: {names}{more}."
-        )
+        conclude(_judge_absent, (len(series), [panel.describe(int(one)) for one in series[:4]]))
+
+
+def _judge_absent(parts: list[tuple[int, list[str]]]) -> None:
+    count = sum(count for count, _ in parts)
+    names = "; ".join([name for _, some in parts for name in some][:4])
+    more = f"; and {count - 4:,} more" if count > 4 else ""
+    warn(
+        f"new_data has no rows for {counted(count, 'fitted series')}, which get no "
+        f"forecast: {names}{more}."
+    )

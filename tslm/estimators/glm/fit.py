@@ -85,7 +85,8 @@ class GeneralisedFit(Estimate):
     @property
     def _regression(self) -> LeastSquaresFit:
         """The last weighted solve, which least squares knows how to describe."""
-        return LeastSquaresFit(self.solution, self.n, self.is_own_data)
+        fit = LeastSquaresFit(self.solution, self.n)
+        return fit if self.is_own_data else replace(fit, original=(fit.sigma2, fit.df))
 
     @property
     def df(self) -> np.ndarray | None:
