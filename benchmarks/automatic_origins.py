@@ -101,5 +101,7 @@ def run(bench) -> None:
     bench.note(
         'The plain TSLM has `trend() + season() + fourier("year", K=4)` on the daily data and '
         "`trend() + fourier(K=12)` on the weekly. Prophet has its defaults, with the yearly season "
-        "switched on. Where predictors are given, all three get their true future values."
+        "switched on. Where predictors are given, all three get their true future values. "
+        "AutoTSLM's daily prior was adjusted with vic_elec in view, and its weekly prior was not "
+        "adjusted on any data."
     )

@@ -244,3 +244,30 @@ def test_a_saved_fit_forecasts_the_same(priced, tmp_path):
         for fit in (priced, tslm.load(tmp_path / "fit.tslm"))
     )
     pd.testing.assert_frame_equal(before, after)
+
+
+def test_a_shift_is_estimated_wherever_it_falls():
+    # Quarterly histories are cut into runs of 96 steps.
+    after = np.arange(150) >= np.arange(52, 58)[:, None]
+    data = panel(50 + 10 * after + 0.2 * noise(after.shape), "QS").assign(x=1.0 * after.ravel())
+    estimates = AutoTSLM("y ~ x").fit(data).tidy().query("term == 'x'").estimate
+    assert estimates.to_numpy() == pytest.approx(10, abs=1)
+
+
+def test_an_hourly_trend_is_not_taken_for_a_season():
+    t = np.arange(548)
+    truth = 100 + 0.05 * t + 5 * np.sin(np.pi * t / 12)
+    rows = table(frame((truth + noise(548))[:500], "h"), 48)
+    assert rows[".median"].to_numpy() == pytest.approx(truth[500:], abs=1.5)
+
+
+def test_a_short_sub_daily_series_takes_predictors():
+    x = noise(30)
+    fit = AutoTSLM("y ~ x").fit(frame(3 * x + 0.1 * noise(30, 1), "h", x=x))
+    assert fit.tidy().set_index("term").estimate["x"] == pytest.approx(3, abs=0.1)
+
+
+def test_lags_of_the_response_keep_to_the_raw_scale():
+    fit = AutoTSLM("y ~ lag(y)").fit(frame(np.exp(0.2 * noise(50).cumsum()), "QS"))
+    assert fit.glance()["weight_raw"].item() == 1
+    assert np.isfinite(fit.forecast(h=8, times=200).to_frame()[NUMBERS].to_numpy()).all()

@@ -33,7 +33,7 @@ class History:
         steps = np.broadcast_to(sample.steps, shape)
         x = sample.design.dense()[..., int(sample.design.intercept) :]
         origin = np.max(steps, axis=1, where=used, initial=np.iinfo(np.int64).min)
-        is_positive = (u > 0).all(axis=1) & units.may_bend
+        is_positive = (u.min(axis=1) > 0) & units.may_bend
         x = np.broadcast_to(x, (*shape, x.shape[2]))
         return cls(u, used, steps, x, origin, is_positive, sample.calendar)
 

@@ -31,7 +31,7 @@ def one_step(
     turn = np.max(places, axis=1, keepdims=True, where=reach, initial=0)
     length = max(2, min(prior.run, int((places - first).max()) + 1))
     which = np.flatnonzero(weights.any(axis=0))
-    each = np.stack([_filters(prior, member, length).ravel() for member in which])
+    each = np.stack([_filters(prior, member, length).ravel() for member in which.tolist()])
     result, size = np.empty((2, *values.shape)), max(1, _CHUNK_VALUES // each.shape[1])
     for start in range(0, len(values), size):
         some = slice(start, start + size)
@@ -56,7 +56,7 @@ def _filters(prior: Prior, member: int, length: int) -> np.ndarray:
 def _filtered(
     filters: np.ndarray, values: np.ndarray, used: np.ndarray, places: np.ndarray
 ) -> np.ndarray:
-    """Run filters (S, 2, B, B) along places (S, T), from 0. A missing value takes its prediction."""
+    """Run filters (S, 2, B, B) along places (S, T) from 0; a missing value takes its forecast."""
     length, width = filters.shape[2], int(places.max()) + 1
     series, slot = np.nonzero(used & (places >= 0))
     line = np.full((len(values), width), np.nan)

@@ -137,17 +137,18 @@ _WEEKLY = Prior(
     seasons=(Season("year", 52, (0.5, 2.8), (1.5, 1.0), (-2.0, 1.3), (5.7, 1.0)),),
 )
 _DAILY = Prior(
-    walk=(-3.0, 3.5),
+    walk=(-3.8, 3.6),
     swing=(-0.3, 2.3),
     swing_persistence=(0.6, 1.2),
-    slope=(-9.5, 3.2),
+    slope=(-11.0, 3.4),
     slope_persistence=(2.8, 1.1),
-    growth=(-11.0, 3.0),
+    growth=(-12.0, 3.4),
     long_swing=(-1.5, 2.0),
     long_persistence=(3.3, 0.8),
     dense=182,
     memory=300,
-    variance_memory=120,
+    variance_memory=60,
+    width=0.9,
     seasons=(Season("week", 7, (0.5, 3.0), (0.8, 0.6), (-2.5, 1.4), (4.2, 0.9)),),
 )
 # Steps of unknown length may be years or days, so these beliefs are wide.
@@ -176,15 +177,15 @@ def prior_for(calendar: Calendar) -> Prior:
         return _within_days(period, calendar.period_steps("week"), calendar.period_steps("year"))
     if calendar.default_period == "week":
         year = calendar.period_steps("year")
-        prior = replace(_DAILY, cycles=(_year_cycle(year, 26),), sparse=(80, 9))
+        prior = replace(_DAILY, cycles=(_year_cycle(year, (2, 6, 14, 26, 40)),), sparse=(80, 9))
     else:
         prior = _QUARTERLY if period < 7 else _MONTHLY if period < 25 else _WEEKLY
     seasons = (replace(prior.seasons[0], period=period),) if period >= 2 else ()
     return replace(prior, seasons=seasons)
 
 
-def _year_cycle(year: float, most: int) -> Cycle:
-    return Cycle("year", year, _bands(year, (1, 2, 4, 8, 16, most)), 1.5 * year)
+def _year_cycle(year: float, ends: tuple[int, ...]) -> Cycle:
+    return Cycle("year", year, _bands(year, ends), 1.2 * year)
 
 
 def _bands(
@@ -216,7 +217,7 @@ def _within_days(day: float, week: float, year: float) -> Prior:
     cycles = (
         Cycle("day", day, _bands(day, (2, 6, 12, 24)), 3 * day),
         Cycle("week", week, _bands(week, (7, 14, 28, 49, 84), round(week / day)), 2 * week),
-        _year_cycle(year, 16),
+        _year_cycle(year, (2, 6, 16)),
     )
     reach, widest = min(5 * week, LONGEST_REACH), min(day / 3, LONGEST_REACH / _LONG_RUN)
     return Prior(

@@ -85,7 +85,7 @@ def regress(prior: Prior, history: History, member: np.ndarray, scale: np.ndarra
 def _batches(
     prior: Prior, history: History, series: np.ndarray, size: int
 ) -> Iterator[tuple[np.ndarray, int]]:
-    """Yield at most `size` series at a time, with the widest stride that leaves runs some length."""
+    """Yield at most `size` series at a time, with the widest stride that keeps runs long."""
     rows = (history.used & (history.ages < LONGEST_REACH))[series].sum(axis=1)
     choice = np.searchsorted(prior.strides[1:], rows / _SHORTEST_RUN, side="right")
     for group in groups_of(choice):
