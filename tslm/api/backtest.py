@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tslm.api.forecast import Forecast
-from tslm.api.specification import Specification, named_plans
+from tslm.api.specification import Specification, is_dask, named_plans
 from tslm.errors import TslmError, whole_number
 from tslm.fitting import Program, read_panel
 from tslm.workflows.backtest import forecast_folds, origins
@@ -68,6 +68,10 @@ def backtest(
             f"got a {type(predictors).__name__}."
         )
     layout: dict[str, Any] = {"index": index, "key": key, "freq": freq, "week_label": week_label}
+    if is_dask(data):
+        from tslm.api.on_dask import entries
+
+        return entries.backtest(data, plans, layout, (init, step, window), h, options, predictors)
     panel = read_panel(data, list(plans.values()), needs_time=True, **layout)
     programs = {name: Program.bind(plan, panel) for name, plan in plans.items()}
     windows = origins(panel, init, step, window)

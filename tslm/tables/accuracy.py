@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tslm.data import Panel, conform
-from tslm.errors import DataError, TslmError, counted, one_of, suggest, warn
+from tslm.errors import DataError, TslmError, conclude, counted, one_of, suggest, warn
 from tslm.forecasting import Assumed, Piece, Result
 from tslm.tables.assemble import MODEL, Columns, Fits, categorical, frame_of, leading_columns
 from tslm.tables.forecasts import row_labels
@@ -29,7 +29,7 @@ def of_fits(fits: Fits) -> pd.DataFrame:
 
 
 def of_forecast(
-    result: Result, data: object, by: str | Sequence[str] | None, point: str
+    result: Result, data: object, by: str | Sequence[str] | None, point: str, moments: bool = False
 ) -> pd.DataFrame:
     """Return the accuracy of each group of a forecast's rows."""
     one_of(point, ["mean", "median"], "point")
@@ -40,7 +40,7 @@ def of_forecast(
     scores = score(result, _actuals(result, data), point)
     if data is not None:
         _check_overlap(result, scores.actual)
-    columns, n_zeros = averages(result, scores, group, len(examples))
+    columns, n_zeros = averages(result, scores, group, len(examples), moments)
     warn_of_zeros(n_zeros)
     labels = _labels(result, examples)
     table = {name: labels[name] for name in names} | columns
@@ -110,7 +110,7 @@ def _actuals(result: Result, data: object) -> Actuals:
     panel, responses = result.panel, [fit.program.response.name for fit in result.fits.values()]
     moves = np.zeros(panel.n_series, dtype=np.int64)
     if data is not None:
-        later = conform(data, panel, responses, optional=False)
+        later = data if isinstance(data, Panel) else conform(data, panel, responses, optional=False)
         sources = later.match(panel)
         if later.calendar.is_row_order:
             moves = np.where(
@@ -151,17 +151,25 @@ def _check_overlap(result: Result, actual: np.ndarray) -> None:
         == 0
     )
     absent = np.flatnonzero(np.isnan(actual) & has_forecast)
-    if not len(absent):
+    first = ""
+    if len(absent):
+        where = result.panel.describe(int(result.rows.series[absent[0]]))
+        first = result.panel.calendar.label(int(result.rows.step[absent[0]]))
+        first += f" for {where}" if where else ""
+    conclude(_judge_overlap, (len(absent), int(has_forecast.sum()), len(actual), first))
+
+
+def _judge_overlap(parts: list[tuple[int, int, int, str]]) -> None:
+    absent, made, n_rows, examples = zip(*parts, strict=True)
+    if not sum(absent):
         return
-    where = result.panel.describe(int(result.rows.series[absent[0]]))
-    first = result.panel.calendar.label(int(result.rows.step[absent[0]]))
-    first += f" for {where}" if where else ""
-    if len(absent) == has_forecast.sum():
+    first = next(filter(None, examples))
+    if sum(absent) == sum(made):
         raise DataError(
             f"The data hold none of the times that were forecast, such as {first}. Pass the later "
             "data, or use backtest()."
         )
     warn(
-        f"{len(absent):,} of {counted(len(actual), 'forecast')} have no actual value in the data, "
+        f"{sum(absent):,} of {counted(sum(n_rows), 'forecast')} have no actual value in the data, "
         f"as at {first}, and are not scored."
     )

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from tslm.data import Panel, lay_out, plan_blocks
-from tslm.errors import counted, warn
+from tslm.errors import conclude, counted, warn
 from tslm.estimators.diagnostics.autocorrelation import autocorrelations
 from tslm.fitting import ModelFit
 from tslm.workflows.backtest import observed
@@ -96,7 +96,11 @@ def fit_accuracy(fit: ModelFit) -> tuple[dict[str, np.ndarray], int]:
 
 def warn_of_zeros(n_zeros: int) -> None:
     """Say why percentage errors are NaN."""
-    if n_zeros:
+    conclude(_judge_zeros, n_zeros)
+
+
+def _judge_zeros(counts: list[int]) -> None:
+    if n_zeros := sum(counts):
         warn(
             "MPE and MAPE are NaN where an actual value is zero, as they divide by it "
             f"({counted(n_zeros, 'error')} here). The other measures stand; MASE also has no units."

@@ -10,7 +10,7 @@ import numpy as np
 
 from tslm import limits
 from tslm.data import Factor, Panel
-from tslm.errors import FitError, counted, listed, warn
+from tslm.errors import FitError, conclude, counted, listed, warn
 from tslm.fitting import ModelFit, Program
 from tslm.forecasting import Assumed, Folds, Futures, Options, Result, Situation
 from tslm.forecasting.forecast import forecast_models
@@ -91,25 +91,45 @@ def true_predictors(fit: ModelFit, future: Assumed) -> list[str]:
 
 def _report(fits: dict[str, ModelFit], sources: np.ndarray) -> None:
     """Raise if a model failed at every origin; warn once of other failures and idle columns."""
-    failing = {name: fit for name, fit in fits.items() if len(fit.failed)}
-    for name, fit in failing.items():
-        if not fit.blocks:
-            raise FitError(f"No origin could be fitted. {describe_failure(name, fit, -1)}")
-    if failing:
-        count = sum(len(fit.failed) for fit in failing.values())
-        warn(
-            f"{count:,} of {counted(len(sources) * len(fits), 'fit')} failed, so their forecasts "
-            f"are NaN and are not scored. {describe_failure(*next(iter(failing.items())), 0)}"
-        )
-    idle = {name: _never_estimated(fit, sources) for name, fit in fits.items()}
-    parts = [f"{listed(columns, 12)} from {name}" for name, columns in idle.items() if columns]
-    if parts:
-        warn(
-            f"Dropped {'; '.join(parts)} at every origin of a series: a column that is constant "
-            "or follows from earlier ones has no coefficient of its own."
-        )
+    failures = {
+        name: (len(fit.failed), describe_failure(name, fit, 0), describe_failure(name, fit, -1))
+        for name, fit in fits.items()
+        if len(fit.failed)
+    }
+    conclude(_judge_failures, (len(sources), failures), tuple(fits))
+    idle = {
+        n: (fit.program.recipe.names, _never_estimated(fit, sources)) for n, fit in fits.items()
+    }
+    conclude(_judge_idle, idle)
     for message in dict.fromkeys(note for fit in fits.values() for note in fit.warnings):
         warn(message)
+
+
+def _judge_failures(parts: list[tuple[int, dict[str, tuple]]], models: tuple[str, ...]) -> None:
+    n_folds = sum(size for size, _ in parts)
+    by_model = [[found[name] for _, found in parts if name in found] for name in models]
+    for own in by_model:
+        if sum(count for count, _, _ in own) == n_folds:
+            raise FitError(f"No origin could be fitted. {own[-1][2]}")
+    if failures := [failure for own in by_model for failure in own]:
+        count = sum(count for count, _, _ in failures)
+        warn(
+            f"{count:,} of {counted(n_folds * len(models), 'fit')} failed, so their forecasts "
+            f"are NaN and are not scored. {failures[0][1]}"
+        )
+
+
+def _judge_idle(parts: list[dict[str, tuple]]) -> None:
+    texts = [
+        f"{listed((column for column in columns if column in idle), 12)} from {name}"
+        for name, (columns, _) in parts[0].items()
+        if (idle := {column for part in parts for column in part[name][1]})
+    ]
+    if texts:
+        warn(
+            f"Dropped {'; '.join(texts)} at every origin of a series: a column that is constant "
+            "or follows from earlier ones has no coefficient of its own."
+        )
 
 
 def _never_estimated(fit: ModelFit, sources: np.ndarray) -> list[str]:

@@ -15,7 +15,7 @@ import numpy as np
 from tslm import limits
 from tslm.data import Panel
 from tslm.distributions import Linear
-from tslm.errors import DataError, counted, warn
+from tslm.errors import DataError, conclude, counted, warn
 from tslm.fitting import ModelFit, Program
 from tslm.forecasting import Options, Piece
 from tslm.forecasting.past_errors import ENDS, PastErrors, two_sides
@@ -178,16 +178,23 @@ def _bounds(fit: ModelFit, is_discrete: bool) -> np.ndarray:
 
 def _report(name: str, panel: Panel, known: np.ndarray, is_fitted: np.ndarray, steps: int) -> None:
     short = np.flatnonzero(is_fitted & (known == 0))
-    if len(short):
-        where = panel.describe(int(short[0]))
-        reason = (
-            f"{where or 'the history'} gives fewer than {FEWEST_ERRORS} errors from past origins. "
-            "Use more data or fewer terms, or leave out calibrate=True."
-        )
-        if len(short) == is_fitted.sum():
-            raise DataError(f"Cannot calibrate {name}: {reason}")
-        warn(f"The intervals of {counted(len(short), 'series')} under {name} are NaN: {reason}")
+    where = panel.describe(int(short[0])) if len(short) else ""
     fewest = int(known[known > 0].min(initial=steps))
+    conclude(_judge_history, (len(short), int(is_fitted.sum()), where, fewest, steps), name)
+
+
+def _judge_history(parts: list[tuple[int, int, str, int, int]], name: str) -> None:
+    short, fitted, places, reaches, horizons = zip(*parts, strict=True)
+    if sum(short):
+        reason = (
+            f"{next(filter(None, places), 'the history')} gives fewer than {FEWEST_ERRORS} errors "
+            "from past origins. Use more data or fewer terms, or leave out calibrate=True."
+        )
+        if sum(short) == sum(fitted):
+            raise DataError(f"Cannot calibrate {name}: {reason}")
+        warn(f"The intervals of {counted(sum(short), 'series')} under {name} are NaN: {reason}")
+    steps = max(horizons)
+    fewest = min((n for n, own in zip(reaches, horizons, strict=True) if n < own), default=steps)
     if fewest < steps:
         warn(
             f"The history is too short to measure the errors of {name} more than "

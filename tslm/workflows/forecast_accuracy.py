@@ -74,9 +74,12 @@ def _scales(result: Result) -> np.ndarray:
 
 
 def averages(
-    result: Result, scores: Scores, group: np.ndarray, n_groups: int
+    result: Result, scores: Scores, group: np.ndarray, n_groups: int, moments: bool = False
 ) -> tuple[dict[str, np.ndarray], int]:
-    """Return the measures of each group of rows, and the count of zeros among the actuals."""
+    """Return the measures of each group of rows, and the count of zeros among the actuals.
+
+    `moments` adds the columns from which the ACF1 of several groups together follows.
+    """
     is_known = ~np.isnan(scores.error)
     n = np.bincount(group[is_known], minlength=n_groups)
     # Rows that cannot be scored go to one more group, which is then left out.
@@ -89,21 +92,33 @@ def averages(
     with np.errstate(invalid="ignore", over="ignore"):
         centred = scores.error - np.append(columns["ME"], 0.0)[group]
         variance = mean(centred**2)
-        # Errors at rounding level have no pattern to speak of.
-        variance[variance <= 1e-24 * mean(scores.actual**2)] = np.nan
-        columns["ACF1"] = np.clip(_lag_one(result, centred, group, n_groups) / variance, -1, 1)
+        square, sums = mean(scores.actual**2), _lag_one(result, centred, group, n_groups)
+        columns["ACF1"] = first_autocorrelation(variance, square, sums[0], sums[1])
+    if moments:
+        names = (".variance", ".square", ".pairs", ".products", ".sides")
+        columns |= dict(zip(names, (variance, square, *sums), strict=True))
     columns |= {name: mean(x) for name, x in zip(_SCORES, scores.of_distribution, strict=True)}
     return columns | {"n": n}, int((is_known & (scores.actual == 0)).sum())
 
 
-def _lag_one(result: Result, centred: np.ndarray, group: np.ndarray, n_groups: int) -> np.ndarray:
-    """Return the covariance of errors that follow each other, in their group and in time."""
+def first_autocorrelation(
+    variance: np.ndarray, square: np.ndarray, n_pairs: np.ndarray, products: np.ndarray
+) -> np.ndarray:
+    """Return ACF1, given the errors' variance and the actual values' mean square."""
+    # Errors at rounding level have no pattern to speak of.
+    is_defined = (n_pairs > 0) & (variance > 1e-24 * square)
+    return np.clip(products / np.where(is_defined, (n_pairs + 1) * variance, np.nan), -1, 1)
+
+
+def _lag_one(
+    result: Result, centred: np.ndarray, group: np.ndarray, n_groups: int
+) -> list[np.ndarray]:
+    """Count the pairs of errors that follow each other in a group; sum their products and sums."""
     rows = result.rows
     source = rows.series if result.folds is None else result.folds.sources[rows.series]
     order = np.argsort(group.astype(np.min_scalar_type(n_groups)), kind="stable")
     group, centred, source, step = (x[order] for x in (group, centred, source, rows.step))
     is_next = True if result.total_by else np.diff(step) == 1
     pairs = np.where((np.diff(group) == 0) & (np.diff(source) == 0) & is_next, group[1:], n_groups)
-    count = np.bincount(pairs, minlength=n_groups + 1)[:-1]
-    products = np.bincount(pairs, centred[1:] * centred[:-1], n_groups + 1)[:-1]
-    return products / np.where(count > 0, count + 1, np.nan)
+    terms = (None, centred[1:] * centred[:-1], centred[1:] + centred[:-1])
+    return [np.bincount(pairs, term, n_groups + 1)[:-1] for term in terms]

@@ -10,7 +10,7 @@ import numpy as np
 
 from tslm.data import Panel, plan_blocks
 from tslm.data.arrays import ranges
-from tslm.errors import DataError, counted, warn
+from tslm.errors import DataError, conclude, counted, warn
 from tslm.estimators.least_squares import LeastSquares
 from tslm.fitting import ModelFit, Prepared, Program, fit_model
 from tslm.formula.terms.lag import Diff, Lag
@@ -62,17 +62,22 @@ class Windows:
 def check_lengths(panel: Panel, windows: Windows, need: str, advice: str) -> None:
     """Refuse data too short for any window, and name the series that are left out."""
     short = np.flatnonzero(windows.count == 0)
-    if len(short) == panel.n_series:
-        longest = "The longest series has" if panel.n_series > 1 else "The data have"
-        raise DataError(
-            f"{longest} {counted(int(panel.lengths.max()), 'row')}, but {need}. {advice}"
-        )
+    example = ""
     if len(short):
         rows = counted(int(panel.lengths[short[0]]), "row")
-        warn(
-            f"Left out {counted(len(short), 'series')}, such as {panel.describe(int(short[0]))}, "
-            f"which has {rows}: {need}. {advice}"
-        )
+        example = f"{panel.describe(int(short[0]))}, which has {rows}"
+    facts = (len(short), panel.n_series, int(panel.lengths.max()), example)
+    conclude(_judge_lengths, facts, need, advice)
+
+
+def _judge_lengths(parts: list[tuple[int, int, int, str]], need: str, advice: str) -> None:
+    short, sizes, lengths, examples = zip(*parts, strict=True)
+    if sum(short) == sum(sizes):
+        longest = "The longest series has" if sum(sizes) > 1 else "The data have"
+        raise DataError(f"{longest} {counted(max(lengths), 'row')}, but {need}. {advice}")
+    if sum(short):
+        example = next(filter(None, examples))
+        warn(f"Left out {counted(sum(short), 'series')}, such as {example}: {need}. {advice}")
 
 
 def has_fixed_rows(program: Program) -> bool:
