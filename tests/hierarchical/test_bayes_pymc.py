@@ -58,8 +58,10 @@ def check_against_pymc(pymc, name, **sampling):
         error = theirs["sd"] * np.sqrt(1 / least_ess + 1 / theirs["ess"])
         assert abs(row.estimate - theirs["mean"]) < 4 * error, term
         assert abs(row.std_error - theirs["sd"]) < 6 * error, term
-        assert abs(row.conf_low - theirs["hdi_low"]) < 12 * error, term
-        assert abs(row.conf_high - theirs["hdi_high"]) < 12 * error, term
+        # The place of a shortest interval converges only as the cube root of the sample size.
+        drift = theirs["sd"] * (least_ess ** (-1 / 3) + theirs["ess"] ** (-1 / 3))
+        assert abs(row.conf_low - theirs["hdi_low"]) < 4 * drift, term
+        assert abs(row.conf_high - theirs["hdi_high"]) < 4 * drift, term
 
 
 @pytest.mark.parametrize("name", CASES)
