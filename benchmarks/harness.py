@@ -8,11 +8,13 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 import tracemalloc
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 # Work to time, seconds already measured, or None for a peer that is not installed.
 Work = Callable[[], object] | float | None
@@ -39,6 +41,10 @@ class Bench:
     def __init__(self) -> None:
         self.rows: list[Row] = []
         self.notes: list[str] = []
+
+    @cached_property
+    def _bytecode(self) -> tempfile.TemporaryDirectory:
+        return tempfile.TemporaryDirectory()
 
     def time(self, work: Callable[[], object], repeats: int = 5, warm: bool = True) -> float:
         """Return the best wall time of up to `repeats` calls; slow work gets fewer, quick more."""
@@ -167,9 +173,14 @@ class Bench:
         return float(done.stdout.split()[-1])
 
     def python(self, *arguments: str) -> Callable[[], object]:
-        """Return work that runs a new interpreter with these arguments."""
+        """Return work that runs a new interpreter with these arguments.
+
+        The warming call caches bytecode, as an installation by pip would have.
+        """
         command = [sys.executable, *arguments]
-        return lambda: subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        cached = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": self._bytecode.name}
+        env = os.environ | cached
+        return lambda: subprocess.run(command, check=True, stdout=subprocess.DEVNULL, env=env)
 
     def note(self, text: str) -> None:
         """Add a sentence under the group's table."""

@@ -57,7 +57,7 @@ def backtest(options: Namespace) -> None:
         data, spec, h=h, init=init, step=options.step, window=options.window, **roles
     )
     table = result.to_frame(_levels(options)) if options.forecasts else result.accuracy(by=".h")
-    show_plot(result.plot, options.plot)
+    show_plot(result.plot_accuracy, options.plot)
     show_table(table, options.out, "Backtest")
 
 

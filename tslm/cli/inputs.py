@@ -101,7 +101,7 @@ def _file_options(options: Namespace, prefix: str) -> dict[str, Any]:
 
 def _with_known_names(table: pd.DataFrame, known: list[str]) -> pd.DataFrame:
     """Give the data's spelling to a column whose name differs from just one only in case."""
-    spellings = {}
+    spellings: dict[str, str] = {}
     for name in table:
         alike = [other for other in known if str(other).casefold() == str(name).casefold()]
         if len(alike) == 1 and alike[0] not in [*table, *spellings.values()]:
