@@ -280,3 +280,16 @@ def test_a_key_named_like_a_result_is_not_overwritten(name):
     table = fit.glance() if name == "rank" else fit.tidy()
     assert set(table[name]) == set("abc")
     assert f".{name}" in table
+
+
+def test_interpolate_passes_through_a_run_of_missing_lags():
+    y = 3 - 2 * 0.8 ** np.arange(20)
+    holed = np.where(np.isin(np.arange(20), [0, 9, 10, 11]), np.nan, y)
+    with pytest.warns(TslmWarning, match="1 value could not be filled"):
+        table = TSLM("y ~ lag(y)").fit(monthly(20, y=holed)).interpolate()
+    assert_allclose(table["y"][1:], y[1:])
+
+
+def test_slopes_refuse_a_trend_that_interacts():
+    with pytest.raises(TslmError, match=r"also depends on"):
+        TSLM("y ~ trend() + x:trend()").fit(SHOP).slopes()

@@ -240,3 +240,21 @@ def test_one_warning_gives_the_predictor_its_value_and_the_range():
 def test_bad_requests_say_what_is_wrong(call, message):
     with pytest.raises(TslmError, match=message):
         call()
+
+
+def test_a_series_of_assumptions_is_matched_by_time():
+    backwards = pd.Series([-1, 1], index=new_data(US, 2).index[::-1])
+    found = FIT.forecast(new_data=UP | {"Income": backwards}).to_frame()
+    assert found.equals(FIT.forecast(new_data=UP | {"Income": [1, -1]}).to_frame())
+    with pytest.raises(TslmError, match="past times"):
+        FIT.forecast(new_data=UP | {"Income": US["Income"].tail(2)})
+
+
+def test_a_solution_outside_the_history_gets_the_range_warning():
+    with pytest.warns(TslmWarning, match="'Income' is .*but ranged"):
+        FIT.solve("Income", target=20, given=REST)
+
+
+def test_a_backtests_last_totals_are_incomplete():
+    totals = tslm.backtest(US, TSLM("Consumption ~ 1"), h=2, init=195).total().to_frame()
+    assert totals[".complete"].tolist() == [True, True, False]

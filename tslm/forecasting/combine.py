@@ -9,6 +9,7 @@ import numpy as np
 
 from tslm.distributions import Combination, Linear
 from tslm.errors import TslmError, suggest
+from tslm.forecasting.futures import Assumed
 from tslm.forecasting.outcomes import Outcomes
 from tslm.forecasting.result import Piece, Result
 
@@ -119,6 +120,11 @@ def _combined(result: Result, piece: Piece) -> Piece:
             return picked
 
         steps, length = of_bucket(starts), of_bucket(ends - starts + 1)
+        if result.folds is not None and result.total_by == "horizon":
+            # The data end before the horizon of a backtest's last folds does.
+            asked = piece.cells.futures.groups[0]
+            assert isinstance(asked, Assumed)
+            length = asked.horizon[piece.series, None]
         if result.actuals_by is not None:
             observed, n_observed = _observed(result, piece, buckets, combination.n_buckets)
             count = count + n_observed

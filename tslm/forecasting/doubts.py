@@ -39,9 +39,19 @@ def beyond_history(outlooks: list[Outlook]) -> None:
                     situation.panel.describe(int(situation.series[at])),
                 ]
                 where = ", ".join(place for place in places if place)
-                seen = f"{name!r} is {value:.6g}{f' ({where})' if where else ''}"
-                past = f"ranged from {low[at, 0]:.6g} to {high[at, 0]:.6g}"
-                worst[name] = excess[case, at, slot], f"{seen}, but {past}"
+                text = outside(name, value, where, low[at, 0], high[at, 0])
+                worst[name] = excess[case, at, slot], text
+    warn_of_range(worst)
+
+
+def outside(name: str, value: float, where: str, low: float, high: float) -> str:
+    """Describe a value beside the range of its history."""
+    place = f" ({where})" if where else ""
+    return f"{name!r} is {value:.6g}{place}, but ranged from {low:.6g} to {high:.6g}"
+
+
+def warn_of_range(worst: dict[str, tuple[float, str]]) -> None:
+    """Give one warning, from each predictor's largest excess and its description."""
     if worst:
         conclude(_judge_range, worst)
 

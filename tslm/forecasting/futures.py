@@ -91,6 +91,7 @@ class Futures:
     # The levels of factors: those of the history, then any that only the future has.
     levels: Levels = field(default_factory=dict)
     is_scenario: bool = False  # whether the values are assumptions, rather than later data
+    source: str = "new_data"  # where the user gives the values, for messages
 
     @property
     def n_cases(self) -> int:

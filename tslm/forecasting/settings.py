@@ -83,6 +83,18 @@ class Values(Setting):
 
 
 @dataclass(frozen=True)
+class Timed(Setting):
+    """Values at stated steps, (n,) each and in order. At any other step the value is missing."""
+
+    steps: np.ndarray
+    values: np.ndarray
+
+    def expected(self, name: str, situation: Situation) -> np.ndarray:
+        at = np.searchsorted(self.steps, situation.steps).clip(max=len(self.steps) - 1)
+        return np.where(self.steps[at] == situation.steps, self.values[at], np.nan)[None]
+
+
+@dataclass(frozen=True)
 class Last(Setting):
     """Each series' last observed value."""
 

@@ -132,12 +132,10 @@ class FutureSheet(Sheet):
         needed = f"it needs {name!r} at {self.calendar.label(step)}"
         if step <= situation.panel.last[situation.series[cell[-2]]]:
             return f"{needed}, which is missing from the data; fill that value in"
+        source = self.cells.futures.source
         if name in self.values:
-            return f"{needed}, which is missing from new_data"
-        return (
-            f"{needed}, and no future values of {name!r} were given; pass them as "
-            f"new_data={{{name!r}: ...}}, or as a column of tslm.new_data(data, h)"
-        )
+            return f"{needed}, which is missing from {source}"
+        return f"{needed}, and has no future values of it; give them in {source}"
 
     def _lose(self, bad: np.ndarray, cell: tuple[int, ...], clause: str, kind: str) -> None:
         situation = self.cells.situation

@@ -23,7 +23,11 @@ def _shortened(table: pd.DataFrame) -> pd.DataFrame:
         text = "NaN" if text == "nan" and isinstance(value, float) else text
         return text if len(text) <= _CHARACTERS else text[: _CHARACTERS - 3] + "..."
 
-    return frame_of({name: [cell(value) for value in table[name]] for name in table})
+    def cells(column: pd.Series) -> list[str]:
+        # As text, a column of dates loses its midnights.
+        return [cell(x) for x in (column.astype(str) if column.dtype.kind == "M" else column)]
+
+    return frame_of({name: cells(table[name]) for name in table})
 
 
 def text_table(table: pd.DataFrame) -> str:

@@ -7,12 +7,13 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from tslm.errors import TslmError, one_of, whole_number
+from tslm.errors import TslmError, counted, one_of, warn, whole_number
 from tslm.estimators.base import Inference
 from tslm.fitting import ModelFit, View
 from tslm.fitting.statistics import glance_columns
 from tslm.forecasting import contributions
-from tslm.tables.assemble import Fits, Part, frame_of, leading_columns, row_table, series_table
+from tslm.tables.assemble import Fits, Part, beside, leading_columns, row_table, series_table
+from tslm.workflows.refit import interpolated
 
 _NAN = np.full(1, np.nan)
 
@@ -79,13 +80,14 @@ def augment(
 
 def interpolate(fits: Fits) -> pd.DataFrame:
     """Return the response, with fitted values where it is missing."""
-    table = augment(fits, [".fitted"])
-    fitted, model = table.pop(".fitted"), table[".model"]
-    for name, fit in fits.items():
-        response = fit.program.response.name
-        is_missing = table[response].isna() & (model == name)
-        if is_missing.any():
-            table[response] = table[response].astype(float).mask(is_missing, fitted)
+    filled = {name: interpolated(fit) for name, fit in fits.items()}
+    names = list(dict.fromkeys(fit.program.response.name for fit in fits.values()))
+    table = row_table(
+        filled, "interpolate()", lambda v: {v.program.response.name: v.observed}, always=names
+    )
+    n_left = int(table[names].isna().all(axis=1).sum())
+    if n_left:
+        warn(f"{counted(n_left, 'value')} could not be filled, for want of a predictor or a fit.")
     return table
 
 
@@ -124,4 +126,4 @@ def failures(fits: Fits) -> pd.DataFrame:
     model = np.repeat(np.arange(len(fits)), [len(fit.failed) for fit in fits.values()])
     reasons = np.array([reason for fit in fits.values() for reason in fit.reasons], dtype=object)
     order = np.lexsort((model, series))
-    return frame_of(leading_columns(fits, series[order], model[order]) | {"reason": reasons[order]})
+    return beside(leading_columns(fits, series[order], model[order]), {"reason": reasons[order]})

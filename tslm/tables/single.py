@@ -15,6 +15,7 @@ from tslm.estimators.least_squares import LeastSquaresFit
 from tslm.fitting import ModelFit, View
 from tslm.forecasting import applying
 from tslm.formula import INTERCEPT
+from tslm.formula.terms.trend import Trend
 from tslm.tables.assemble import Fits, Part, series_table
 
 _MOST_EQUATIONS = 50
@@ -45,6 +46,13 @@ def slopes(fits: Fits) -> pd.DataFrame:
             raise TslmError(
                 f"slopes() needs a trend() term, and {view.program.plan.text} has none."
             )
+        for other in view.program.recipe.terms:
+            parts = (part for variable in other.variables for part in variable.walk())
+            if other is not term and any(isinstance(part, Trend) for part in parts):
+                raise TslmError(
+                    f"The slope also depends on {other.label}, so it is not one number between "
+                    "knots. Use components() or tidy()."
+                )
         order = np.argsort(term.knots)
         n_straight = len(term.columns) - len(order)
         columns = np.r_[np.arange(n_straight), n_straight + order].astype(int) + term.start

@@ -14,7 +14,7 @@ from tslm.errors import DataError, TslmError, listed, suggest, warn
 from tslm.fitting import ModelFit, Plan, Program, fit_model, report_problems
 from tslm.forecasting import Assumed, Futures, Options, Result, Setting, Situation, forecast_models
 from tslm.forecasting.futures import Levels
-from tslm.forecasting.settings import Random, Resample, Values
+from tslm.forecasting.settings import Random, Resample, Timed, Values
 from tslm.forecasting.simulation import run_sampler
 
 
@@ -101,6 +101,8 @@ def read_settings(
             )
         elif hasattr(value, "ppf") or hasattr(value, "icdf"):
             setting = Random(value)
+        elif _is_labelled(value, panel):
+            setting = _timed(name, value, panel, levels)
         elif _is_list(value):
             if len(value) != horizon.max():
                 raise DataError(
@@ -114,6 +116,27 @@ def read_settings(
             raise DataError(f"{name!r} is a factor, so give it a level, last() or resample().")
         settings[name] = setting
     return settings
+
+
+def _is_labelled(value: Any, panel: Panel) -> bool:
+    """Tell whether a value is a pandas Series whose index means more than its order."""
+    index = getattr(value, "index", None)
+    if not hasattr(index, "nlevels") or not len(value):
+        return False
+    return index.name == panel.layout.time_name or index.dtype.kind not in "iu"  # type: ignore[union-attr]
+
+
+def _timed(name: str, series: Any, panel: Panel, levels: Levels) -> Timed:
+    if series.index.nlevels > 1 or series.index.has_duplicates:
+        raise DataError(f"To give {name!r} for each series, pass a frame with the keys and times.")
+    steps = panel.calendar.steps(series.index, f"the index of {name}")
+    if steps.max() <= panel.last.min():
+        raise DataError(
+            f"The values of {name!r} are labelled with past times. Label them with future ones, "
+            "or pass a list to take them in order."
+        )
+    order = np.argsort(steps)
+    return Timed(steps[order], read_choices(name, series, levels)[order])
 
 
 def _ex_ante(name: str, plan: Plan, program: Program | None, panel: Panel, quiet: bool) -> ExAnte:

@@ -13,6 +13,7 @@ from tslm.data import Factor
 from tslm.errors import DataError, TslmError, conclude, counted, suggest, warn
 from tslm.fitting import ModelFit
 from tslm.forecasting import Assumed, Futures, Options, Result, Situation, combine, forecast_models
+from tslm.forecasting.doubts import outside, warn_of_range
 from tslm.forecasting.settings import Last, Shifted, Values
 from tslm.workflows.scenarios import Fits, read_futures
 
@@ -24,7 +25,7 @@ def _baseline(fits: Fits, given: Mapping[str, Any] | None, h: object) -> tuple[F
         raise TslmError('given is a dict of assumptions, as in given={"price": 10}.')
     futures = read_futures(fits, h, dict(given or {}))[1]
     assert isinstance(futures.groups[0], Assumed)
-    return futures, futures.groups[0]
+    return replace(futures, source="given"), futures.groups[0]
 
 
 def _own_predictors(fit: ModelFit) -> list[str]:
@@ -149,6 +150,13 @@ def solve(
         own = rows.model == at
         found = _solve_one(fit, futures, base, name, target, prob, total)
         values[own] = found[case[own], rows.series[own]]
+    history = _history(next(iter(fits.values())), name)
+    low, high = (end.filled(np.nan)[rows.series] for end in (history.min(1), history.max(1)))
+    excess = np.nan_to_num(np.maximum(low - values, values - high))
+    if (excess > 1e-9 * np.nan_to_num(high - low)).any():
+        at = int(excess.argmax())
+        where = layout.panel.describe(int(rows.series[at]))
+        warn_of_range({name: (excess[at], outside(name, values[at], where, low[at], high[at]))})
     missed = int(np.isnan(values).sum())
     reason = f"No value of {name!r} reaches {target:g} with probability {prob:g}"
     conclude(_judge_missed, (missed, len(values)), reason)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tslm.data import Panel, conform
+from tslm.data import Factor, Panel, conform
 from tslm.errors import DataError
 from tslm.fitting import ModelFit, Program, fit_model, refit_model, report_problems
 
@@ -76,3 +76,23 @@ def refit(fits: Fits, data: object, reestimate: bool, on_error: str) -> Fits:
 def update(fits: Fits, rows: object, on_error: str) -> Fits:
     """Append rows to the history, and estimate again."""
     return estimated(fits, longer_data(fits, rows), on_error)
+
+
+def interpolated(fit: ModelFit) -> ModelFit:
+    """Return a fit whose data have fitted values in place of missing responses.
+
+    Where the response is lagged, each filled value lets the next be filled.
+    """
+    name = fit.program.response.name
+    while True:
+        column = fit.panel.columns[name]
+        if isinstance(column, Factor):
+            column = np.where(column.codes < 0, np.nan, column.codes)
+        filled = column.copy()
+        for view in fit.views():
+            values = np.where(np.isnan(view.observed), view.fitted, view.observed)
+            filled[view.grid.rows] = view.grid.flatten(values)
+        is_stuck = np.isnan(filled).sum() == np.isnan(column).sum()
+        fit = replace(fit, panel=replace(fit.panel, columns=fit.panel.columns | {name: filled}))
+        if is_stuck or fit.program.recipe.recursion is None:
+            return fit
