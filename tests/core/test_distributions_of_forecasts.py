@@ -3,7 +3,7 @@ import pytest
 from core_helpers import BOUNDS, monthly, ragged_shops
 from numpy.testing import assert_allclose
 
-from tslm import TSLM
+from tslm import NAIVE, TSLM, backtest
 from tslm.distributions import convolve, recurse
 
 SHOP = ragged_shops().query("shop == 'a'").drop(columns="shop")
@@ -104,3 +104,22 @@ def test_a_recursion_is_a_convolution_with_its_impulse(n):
         expected[:, t] += 0.5 * expected[:, t - 2] * (t >= 2) - 0.3 * expected[:, t - 3] * (t >= 3)
     assert_allclose(recurse(values, feedback), expected)
     assert_allclose(convolve(values, recurse(np.eye(1, n), feedback)), expected, atol=1e-12)
+
+
+def test_the_mean_of_a_bounded_response_stays_within_its_bounds():
+    z = np.random.default_rng(0).normal(1.5, 5, 400)
+    fit = TSLM("scaled_logit(y, 0, 1) ~ 1").fit(monthly(400, y=1 / (1 + np.exp(-z))))
+    assert fit.forecast(1).to_frame()[".mean"][0] == pytest.approx(
+        np.mean(1 / (1 + np.exp(-z))), abs=0.03
+    )
+
+
+def test_calibration_ignores_a_row_under_a_spike():
+    spiked = SHOP.assign(y=SHOP["y"].where(SHOP["month"] != "2018-04", 900))
+    fits = [TSLM("y ~ trend() + season() + spike('2018-04')").fit(data) for data in (SHOP, spiked)]
+    assert_allclose(*(fit.forecast(2, calibrate=True).to_frame()[BOUNDS] for fit in fits))
+
+
+def test_mase_averages_the_folds_that_have_a_scale():
+    early, later = (backtest(SHOP, NAIVE("y"), h=1, init=n).accuracy() for n in (10, 13))
+    assert early["MASE"][0] == pytest.approx(later["MASE"][0])

@@ -293,3 +293,31 @@ def test_interpolate_passes_through_a_run_of_missing_lags():
 def test_slopes_refuse_a_trend_that_interacts():
     with pytest.raises(TslmError, match=r"also depends on"):
         TSLM("y ~ trend() + x:trend()").fit(SHOP).slopes()
+
+
+ORDERED_VERBS = [
+    lambda fit: fit.ljung_box(),
+    lambda fit: fit.diagnose(),
+    lambda fit: fit.acf(),
+    lambda fit: fit.accuracy(),
+    lambda fit: fit.tidy(vcov="HAC"),
+    lambda fit: fit.forecast(1, {"x": tslm.last()}),
+    lambda fit: fit.forecast(1, {"x": tslm.NAIVE("x")}),
+    lambda fit: fit.forecast(1, {"x": 10}, calibrate=True),
+]
+
+
+@pytest.mark.parametrize("verb", ORDERED_VERBS)
+def test_rows_that_defy_their_text_dates_are_not_taken_as_time(verb):
+    data, spec = SHOP.astype({"month": str}), TSLM("y ~ x")
+    newest_first = spec.fit(data[::-1])
+    with pytest.raises(TslmError, match="index='month'"):
+        verb(newest_first)
+    assert "index='month'" in newest_first.report_text()
+    assert len(verb(spec.fit(data))) == len(verb(spec.fit(data[::-1], index=False)))
+
+
+def test_a_quarterly_series_among_monthly_ones_gets_a_warning():
+    data = pd.concat([SHOP.assign(k="a"), SHOP[::3].assign(k="b")])
+    with pytest.warns(TslmWarning, match="k='b' has one row in every 3"):
+        TSLM("y ~ trend()").fit(data, key="k")

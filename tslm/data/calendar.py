@@ -45,6 +45,10 @@ class Calendar(ABC):
     def name(self) -> str:
         """The frequency in words, such as "monthly" or "every 3 hours"."""
 
+    def require_order(self, what: str) -> None:
+        """Refuse work that depends on the order in time, if that is in doubt."""
+        return
+
     @property
     def week_reading(self) -> str | None:
         """A sentence on how weekly labels are read, for weekly data."""

@@ -99,7 +99,18 @@ class IntegerCalendar(Calendar):
 class RowCalendar(IntegerCalendar):
     """Each series' rows, counted from 1."""
 
+    # A column of dates that was not named as the time, and that the rows do not follow.
+    rival: str | None = None
+
     is_row_order = True
+
+    def require_order(self, what: str) -> None:
+        if self.rival is not None:
+            raise DataError(
+                f"{what} depends on the order in time, and the rows are not in the order of "
+                f"{self.rival!r}. Fit with index={self.rival!r}, or with index=False to use the "
+                "rows' own order."
+            )
 
     @property
     def name(self) -> str:

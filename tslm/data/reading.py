@@ -3,17 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
 from tslm.data import roles
+from tslm.data.calendar import Calendar
 from tslm.data.clocks import ClockCalendar
 from tslm.data.columns import read_column
+from tslm.data.counting import RowCalendar
 from tslm.data.inference import infer_calendar
+from tslm.data.ordering import RowOrder
 from tslm.data.panel import Panel
 from tslm.data.skeleton import build_skeleton, in_order
 from tslm.data.source import Source
-from tslm.errors import DataError, counted, warn
+from tslm.data.time_values import looks_like_time
+from tslm.errors import DataError, conclude, counted, warn
 
 Names = Callable[[list[str]], Iterable[str]] | Iterable[str] | None
 
@@ -55,8 +61,10 @@ def to_panel(
         panel.refuse_repeats(_repeat_advice(source, panel, freq))
     if time is None and needs_time and index is None:
         roles.refuse_row_order(source, [*keys, *responses], order, panel.starts)
+    elif time is None and index is None:
+        panel = replace(panel, calendar=RowCalendar(rival=_unfollowed_dates(source, keys, order)))
     if freq is None:
-        _warn_if_sparse(panel)
+        warn_if_sparse(panel)
     others = [name for name in source.names if name != time and name not in keys]
     wanted = others if columns is None else columns(others) if callable(columns) else columns
     factors, usable = set(as_factor), set(others)
@@ -70,6 +78,18 @@ def to_panel(
                 raise
             panel.columns[name] = in_order(values, order)
     return panel
+
+
+def _unfollowed_dates(source: Source, keys: list[str], order: RowOrder) -> str | None:
+    """Name a column that looks like the time, unless the rows are in the order of some such."""
+    names = [n for n in source.names if n not in keys and looks_like_time(source.get(n).values)]
+    for name in names:
+        with suppress(DataError):
+            by_time = build_skeleton(source, name, keys, lambda t: infer_calendar(t, None, None))[1]
+            rows = np.arange(source.n_rows)
+            if (by_time.apply(rows) == order.apply(rows)).all():
+                return None
+    return names[0] if names else None
 
 
 def _is_business_index(source: Source) -> bool:
@@ -94,21 +114,43 @@ def _repeat_advice(source: Source, panel: Panel, freq: object) -> str:
     )
 
 
-def _warn_if_sparse(panel: Panel) -> None:
+def warn_if_sparse(panel: Panel) -> None:
+    """Warn if the rows fill under half of the calendar's grid."""
     steps = panel.steps
+    # Rows evenly spread over a multiple of the step, as a quarterly series among monthly ones.
+    spacing, rest = np.divmod(panel.last - panel.first, np.maximum(panel.lengths - 1, 1))
+    coarse = np.flatnonzero((spacing > 1) & (rest == 0) & (panel.lengths >= 6))
     total = (steps[panel.stops - 1] - panel.origins).sum(dtype=np.float64) + panel.n_series
     if 2 * steps.size >= total:
+        for series in coarse[:20]:
+            own = steps[panel.starts[series] : panel.stops[series]]
+            if (np.diff(own) == spacing[series]).all():
+                warn(
+                    f"The panel is {panel.calendar.name}, but {panel.describe(int(series))} has "
+                    f"one row in every {spacing[series]}, and is forecast at every step. Fit "
+                    "series of different frequencies apart, or state the frequency with freq=."
+                )
+                break
+        conclude(_judge_sparse, (steps.size, total, (0, 0)), panel.calendar, panel.layout.time_name)
         return
     gaps = np.diff(steps)
     gaps[panel.starts[1:] - 1] = 0
     row = int(gaps.argmax())
-    before, after = (panel.calendar.label(step) for step in steps[row : row + 2])
-    example = "'M'" if panel.calendar.is_dated else "1"
-    is_clock = isinstance(panel.calendar, ClockCalendar)
+    facts = (steps.size, total, steps[row : row + 2].tolist())
+    conclude(_judge_sparse, facts, panel.calendar, panel.layout.time_name)
+
+
+def _judge_sparse(parts: list[tuple], calendar: Calendar, time_name: str) -> None:
+    n_rows, total = sum(part[0] for part in parts), sum(part[1] for part in parts)
+    if 2 * n_rows >= total:
+        return
+    before, after = map(calendar.label, max((p[2] for p in parts), key=lambda x: x[1] - x[0]))
+    example = "'M'" if calendar.is_dated else "1"
+    is_clock = isinstance(calendar, ClockCalendar)
     advice = " If the times are local days held in UTC, convert them to their zone." * is_clock
     warn(
-        f"The times in {panel.layout.time_name!r} are read as {panel.calendar.name}, but fill "
-        f"under half of that grid ({counted(steps.size, 'row')} in {total:,.0f} steps; the longest "
+        f"The times in {time_name!r} are read as {calendar.name}, but fill "
+        f"under half of that grid ({counted(n_rows, 'row')} in {total:,.0f} steps; the longest "
         f"gap is from {before} to {after}). Check for a mistyped time, or state the frequency "
         f"with freq=, such as freq={example}.{advice}"
     )

@@ -16,6 +16,11 @@ from tslm.errors import DataError, listed, suggest
 def as_frame(data: object) -> pd.DataFrame:
     """Return a pandas frame, converting a named Series, a polars frame or an Arrow table."""
     library = type(data).__module__.partition(".")[0]
+    if library in ("dask", "dask_expr"):
+        raise DataError(
+            "This takes local data, and got a Dask frame. Call .compute() on it, or on the series "
+            "that you need. Only model(), backtest(), new_data() and their results work on Dask."
+        )
     if library in ("polars", "pyarrow"):
         data = _from_arrow(data, library)
     if isinstance(data, pd.Series):

@@ -19,7 +19,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from tslm.distributions import Distribution, Shocks
-from tslm.errors import TslmError
+from tslm.errors import TslmError, counted
 from tslm.estimators.inputs import Future, Horizon, Sample
 
 # Gives outcomes (D, C, S, slots) on the model's scale, for any slots of its horizon in any order.
@@ -190,7 +190,9 @@ def too_few_rows(n: np.ndarray, needed: np.ndarray | int) -> dict[int, str]:
     """Return a failure for each series that has no more than `needed` rows."""
     needed = np.broadcast_to(needed, n.shape)
     return {
-        int(series): f"it has {n[series]} usable rows, and the model needs more than "
+        int(
+            series
+        ): f"it has {counted(int(n[series]), 'usable row')}, and the model needs more than "
         f"{needed[series]}; use fewer terms or more data"
         for series in np.flatnonzero(n <= needed)
     }

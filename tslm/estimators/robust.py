@@ -21,6 +21,8 @@ def robust_meat(fit: LeastSquaresFit, sample: Sample, inference: Inference) -> n
             "Robust errors need the rows that the coefficients came from. "
             "Use the original fit, or refit(data, reestimate=True)."
         )
+    if inference.vcov == "HAC":
+        sample.calendar.require_order('vcov="HAC"')
     residuals = fit.innovations(sample) * sample.precision
     if inference.vcov == "HC1":
         residuals *= np.sqrt(fit.n / fit.df)[:, None]

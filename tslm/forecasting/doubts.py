@@ -18,10 +18,10 @@ def beyond_history(outlooks: list[Outlook]) -> None:
     for outlook in outlooks:
         cells, situation = outlook.cells, outlook.cells.situation
         margin = 1e-9 if cells.futures.is_scenario else _MARGIN
-        for name in outlook.fit.program.predictors:
+        # Offsets, groups and columns on the left have no coefficient that could be stretched.
+        terms = (term for recipe in outlook.fit.program.recipes for term in recipe.terms)
+        for name in dict.fromkeys(name for term in terms for name in term.predictors):
             if name not in cells.values or isinstance(situation.panel.column(name), Factor):
-                continue
-            if any(name == group for group, _ in outlook.fit.program.recipe.groupings):
                 continue
             low, high = _range(outlook, name)
             values = cells.values[name]

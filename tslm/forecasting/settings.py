@@ -47,6 +47,7 @@ class Situation:
 
     def latest(self, name: str) -> tuple[np.ndarray, np.ndarray]:
         """Return a column's last observed value and its step, each (S, 1); NaN if none."""
+        self.panel.calendar.require_order(f"The last value of {name!r}")
         values = self.history(name)
         slot = values.shape[1] - 1 - np.isfinite(values[:, ::-1]).argmax(axis=1, keepdims=True)
         steps = np.broadcast_to(self._grid.steps, values.shape)

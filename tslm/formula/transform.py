@@ -76,6 +76,19 @@ class Transform:
             )
 
     def _second_order(self, loc: np.ndarray, var: np.ndarray) -> np.ndarray:
+        """Adjust to second order; integrate where that leaves the bulk of the distribution."""
+        mean, scale = self._expansion(loc, var), np.sqrt(var)
+        ends = self.inverse(loc - scale), self.inverse(loc + scale)
+        is_astray = (mean < np.minimum(*ends)) | (mean > np.maximum(*ends))
+        if not is_astray.any():
+            return mean
+        from scipy.special import ndtri
+
+        points = ndtri((np.arange(99) + 0.5) / 99)
+        integral = sum(self.inverse(loc + scale * z) for z in points) / len(points)
+        return np.where(is_astray & np.isfinite(integral), integral, mean)
+
+    def _expansion(self, loc: np.ndarray, var: np.ndarray) -> np.ndarray:
         slope: Parameter = 1.0
         bend: Parameter = 0.0
         for step in reversed(self.maps):

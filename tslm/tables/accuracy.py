@@ -10,7 +10,7 @@ import pandas as pd
 from tslm.data import Panel, conform
 from tslm.errors import DataError, TslmError, conclude, counted, one_of, suggest, warn
 from tslm.forecasting import Assumed, Piece, Result
-from tslm.tables.assemble import MODEL, Columns, Fits, categorical, frame_of, leading_columns
+from tslm.tables.assemble import MODEL, Columns, Fits, beside, categorical, leading_columns
 from tslm.tables.forecasts import row_labels
 from tslm.workflows.accuracy import POINT_MEASURES, fit_accuracy, warn_of_zeros
 from tslm.workflows.backtest import observed, true_predictors
@@ -22,10 +22,8 @@ def of_fits(fits: Fits) -> pd.DataFrame:
     measured = [fit_accuracy(fit) for fit in fits.values()]
     warn_of_zeros(max(n_zeros for _, n_zeros in measured))
     series, model = np.nonzero(np.column_stack([fit.covered for fit in fits.values()]))
-    table = leading_columns(fits, series, model)
-    for name in POINT_MEASURES:
-        table[name] = np.array([columns[name] for columns, _ in measured])[model, series]
-    return frame_of(table)
+    results = {n: np.array([own[n] for own, _ in measured])[model, series] for n in POINT_MEASURES}
+    return beside(leading_columns(fits, series, model), results)
 
 
 def of_forecast(
@@ -43,7 +41,7 @@ def of_forecast(
     columns, n_zeros = averages(result, scores, group, len(examples), moments)
     warn_of_zeros(n_zeros)
     labels = _labels(result, examples)
-    table = {name: labels[name] for name in names} | columns
+    table = dict(columns)
     if result.folds is not None:
         [future] = result.pieces[0].cells.futures.groups
         assert isinstance(future, Assumed)
@@ -51,7 +49,7 @@ def of_forecast(
         table[".type"] = categorical(
             is_ex_post[result.rows.model[examples]].view(np.int8), ["ex-ante", "ex-post"]
         )
-    return frame_of(table)
+    return beside({name: labels[name] for name in names}, table)
 
 
 def _labels(result: Result, examples: np.ndarray) -> Columns:

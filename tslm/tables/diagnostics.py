@@ -56,6 +56,7 @@ def portmanteau(fits: Fits, lag: int | None, dof: int | None, ljung: bool) -> pd
         return dict(zip(names, battery_of(view, lag).portmanteau(dof, ljung), strict=True))
 
     verb = "ljung_box()" if ljung else "box_pierce()"
+    next(iter(fits.values())).panel.calendar.require_order(verb)
     return series_table(fits, verb, measure, lambda _: Part(dict.fromkeys(names, _NAN)))
 
 
@@ -109,6 +110,8 @@ def diagnose(
 ) -> pd.DataFrame:
     """Return a row for each test: those named, or else all that apply to the model."""
     lag, order = _checked_lag(fits, lag), whole_number(order, "order")
+    if tests is None or {"ljung_box", "breusch_godfrey", "chow"} & set(tests):
+        next(iter(fits.values())).panel.calendar.require_order("diagnose()")
     if order > 1:
         _checked_lag(fits, order, "order")
         limits.check(order, limits.DESIGN_COLUMNS, "lagged residuals", "Use a lower order.")
@@ -133,6 +136,7 @@ def diagnose(
 def acf(fits: Fits, lags: int | None) -> pd.DataFrame:
     """Return the residuals' autocorrelations and partial autocorrelations."""
     lags, panel = _checked_lag(fits, lags, "lags"), next(iter(fits.values())).panel
+    panel.calendar.require_order("acf()")
     if lags is None:
         n = max(int(panel.lengths.max(initial=0)), 2)
         lags = min(max(int(10 * np.log10(n)), 2 * panel.calendar.seasonal_lag), n - 1, ACF_LAGS)

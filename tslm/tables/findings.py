@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from tslm.errors import listed
+from tslm.errors import DataError, listed
 from tslm.estimators.base import Inference
 from tslm.estimators.diagnostics.autocorrelation import autocorrelations
 from tslm.estimators.diagnostics.battery import Battery, is_least_squares
@@ -26,6 +26,10 @@ def findings(fit: ModelFit) -> list[str]:
     """Return the Ljung-Box line and then a short paragraph for each problem, for one series."""
     if len(fit.blocks) != 1 or len(fit.blocks[0].series) != 1:
         return []
+    try:
+        fit.panel.calendar.require_order("Testing the residuals")
+    except DataError as doubt:
+        return [str(doubt)]
     view = fit.view(fit.blocks[0])
     battery, estimate = battery_of(view), view.estimate
     statistic, p_value, lag, dof = (values[0] for values in battery.portmanteau())

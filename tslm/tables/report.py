@@ -33,7 +33,7 @@ def report(fits: Fits) -> str:
     notes = [*fit.program.recipe.notes, *view.estimate.notes(view.sample), *findings(fit)]
     sections = [_header(fit, view), _residuals(view), _coefficients(view), _statistics(view)]
     if fit.program.recipe.groupings:
-        parts = variance_components(fits)
+        parts = variance_components(fits).astype(object).where(lambda table: table.notna(), "")
         sections.append(
             f"Variance components:\n{text_table(parts.iloc[:, parts.columns.get_loc(MODEL) + 1 :])}"
         )

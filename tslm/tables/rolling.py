@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from tslm.data import Factor, Panel
-from tslm.errors import FitError, counted, warn
+from tslm.errors import FitError, TslmError, counted, warn
 from tslm.estimators.base import Inference
 from tslm.fitting import Program
-from tslm.tables.assemble import MODEL, categorical, frame_of, time_column
+from tslm.tables.assemble import MODEL, beside, categorical, time_column
 from tslm.tables.fits import tidy
 from tslm.workflows.backtest_fits import describe_failure, fit_folds
 from tslm.workflows.rolling import every_window, roll
@@ -35,8 +35,8 @@ def rolling_table(
     times = time_column(panel, panel.steps[windows.stops(panel) - 1])
     leading |= {label: values.repeat(k) for label, values in times.items()}
     codes = np.arange(k, dtype=np.min_scalar_type(-k))
-    leading["term"] = categorical(np.tile(codes, n_windows), terms)
-    return frame_of(leading | {label: values.ravel() for label, values in columns.items()})
+    results = {"term": categorical(np.tile(codes, n_windows), terms)}
+    return beside(leading, results | {label: values.ravel() for label, values in columns.items()})
 
 
 def _from_rows(name: str, program: Program, panel: Panel, windows: Windows) -> pd.DataFrame:
@@ -62,6 +62,8 @@ def _from_rows(name: str, program: Program, panel: Panel, windows: Windows) -> p
     ends, codes = np.unique(views.last, return_inverse=True)
     keys = views.keys | {".end": Factor(codes.astype(np.int32), tuple(range(len(ends))))}
     table = tidy({name: replace(fit, panel=replace(views, keys=keys))}, Inference())
+    if table.empty:
+        raise TslmError(f"rolling() does not apply to {program.plan.text}: it has no coefficients.")
     steps = ends[table.pop(".end").to_numpy(dtype=np.intp)]
     [(label, times)] = time_column(panel, steps).items()
     table.insert(list(table.columns).index(MODEL) + 1, label, times)

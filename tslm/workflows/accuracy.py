@@ -58,20 +58,25 @@ def point_measures(
     with np.errstate(over="ignore", invalid="ignore"):
         size, square = np.abs(error), error**2
         percent = 100 * error / np.where(actual == 0, np.nan, actual)
+        # The first folds of a backtest may be too short to have a scale.
+        has_scale = ~np.isnan(scales[0])
+        share = mean(np.broadcast_to(has_scale, error.shape).astype(np.float64))
+        share = np.where(share > 0, share, np.nan)
         return {
             "ME": mean(error),
             "RMSE": np.sqrt(mean(square)),
             "MAE": mean(size),
             "MPE": mean(percent),
             "MAPE": mean(np.abs(percent)),
-            "MASE": mean(size / scales[0]),
-            "RMSSE": np.sqrt(mean(square / scales[1])),
+            "MASE": mean(np.where(has_scale, size / scales[0], 0.0)) / share,
+            "RMSSE": np.sqrt(mean(np.where(has_scale, square / scales[1], 0.0)) / share),
         }
 
 
 def fit_accuracy(fit: ModelFit) -> tuple[dict[str, np.ndarray], int]:
     """Return the measures of each series' fitted values, and the count of zeros among them."""
     panel, everyone = fit.panel, np.arange(fit.panel.n_series)
+    panel.calendar.require_order("accuracy()")
     scales = naive_scales(panel, fit.program.response.name, panel, everyone)
     columns, n_zeros = {name: np.full(panel.n_series, np.nan) for name in POINT_MEASURES}, 0
     for view in fit.views():

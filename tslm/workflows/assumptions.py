@@ -144,6 +144,14 @@ def _ex_ante(name: str, plan: Plan, program: Program | None, panel: Panel, quiet
         raise TslmError(
             f"The future of {name!r} is given as {plan.text}, which models another column."
         )
+    if plan.formula.uses_time or plan.estimator.has_memory:
+        panel.calendar.require_order(plan.text)
+    unread = [n for n in plan.columns([]) if n in panel.layout.available and n not in panel.columns]
+    if unread := [n for n in unread if n not in (*panel.keys, panel.layout.time_name)]:
+        raise DataError(
+            f"{plan.text} needs {unread[0]!r}, which the fit does not hold. Forecast {name!r} "
+            "by itself, and give the result as a list."
+        )
     fit = fit_model(plan, panel, program)
     if not quiet:
         report_problems({plan.text: fit})

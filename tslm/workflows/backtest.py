@@ -78,7 +78,9 @@ def forecast_folds(
     [settings] = read_assumptions([predictors or {}], fits, horizon, levels)
     future = Observed(np.minimum(horizon, reach), settings, whole=panel.take(sources))
     lenient = replace(options, is_lenient=True)
-    result = forecast_models(fits, Futures((future,), levels=levels), lenient, quiet=quiet)
+    result = forecast_models(
+        fits, Futures((future,), levels=levels, source="the data"), lenient, quiet=quiet
+    )
     is_ex_post = any(true_predictors(fit, future) for fit in fits.values())
     return replace(result, folds=Folds(panel, sources, is_ex_post))
 

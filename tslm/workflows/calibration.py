@@ -9,6 +9,7 @@ number of independent errors that they are worth.
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -34,7 +35,8 @@ _TIMES = 1_000
 
 def calibrate(name: str, fit: ModelFit, steps: int) -> PastErrors:
     """Backtest a fitted model on its own history, for forecasts of up to `steps` steps."""
-    panel, k = fit.panel, len(fit.program.recipe.names)
+    panel, k = _without_interventions(fit), len(fit.program.recipe.names)
+    panel.calendar.require_order("calibrate=True")
     is_fitted = fit.covered.copy()
     is_fitted[fit.failed] = False
     lengths = panel.lengths * is_fitted
@@ -55,6 +57,21 @@ def calibrate(name: str, fit: ModelFit, steps: int) -> PastErrors:
     _report(name, panel, known, is_fitted, steps)
     is_discrete = any(block.estimate.is_discrete for block in fit.blocks)
     return PastErrors(stretch, shape, df, _bounds(fit, is_discrete), is_discrete)
+
+
+def _without_interventions(fit: ModelFit) -> Panel:
+    """Blank the rows that fit themselves, as under a spike: no earlier origin can forecast them."""
+    name = fit.program.response.name
+    column = fit.panel.columns[name]
+    if not isinstance(column, np.ndarray):
+        return fit.panel
+    column = column.copy()
+    for view in fit.views():
+        predicted = view.estimate.leave_one_out(view.sample)
+        if predicted is not None:
+            is_own = view.sample.used & np.isnan(predicted)
+            column[view.grid.rows] = view.grid.flatten(np.where(is_own, np.nan, view.observed))
+    return replace(fit.panel, columns=fit.panel.columns | {name: column})
 
 
 def _backtests(

@@ -14,7 +14,7 @@ from tslm.errors import DataError, TslmError, conclude, counted, suggest, warn
 from tslm.fitting import ModelFit
 from tslm.forecasting import Assumed, Futures, Options, Result, Situation, combine, forecast_models
 from tslm.forecasting.doubts import outside, warn_of_range
-from tslm.forecasting.settings import Last, Shifted, Values
+from tslm.forecasting.settings import Last, Resample, Shifted, Values
 from tslm.workflows.scenarios import Fits, read_futures
 
 _PROBES, _REFINEMENTS = 80, 100
@@ -141,7 +141,7 @@ def solve(
             )
         if isinstance(fit.panel.columns[name], Factor):
             raise DataError(f"{name!r} is a factor. Compare its levels with scenario_grid().")
-    futures, base = _baseline(fits, {**(given or {}), name: Last()}, h)
+    futures, base = _baseline(fits, {**(given or {}), name: Resample()}, h)
     layout = forecast_models(fits, futures, Options(), quiet=True)
     layout = combine.total(layout, None, False) if total else layout
     rows, values = layout.rows, np.empty(layout.n_rows)
