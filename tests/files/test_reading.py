@@ -144,6 +144,14 @@ def test_slips_are_pointed_out(read_text):
     assert read_text("k,y\nAn\u0303o,1\nAño,2\n")["k"].nunique() == 1
 
 
+def test_empty_rows_where_order_may_be_the_time(read_text, read_rows):
+    for frame in [read_text("y\n1\n\n3\n4\n\n"), read_rows([["y"], [1], [], [3], [4]])]:
+        np.testing.assert_array_equal(frame["y"], [1, np.nan, 3, 4])
+    with pytest.warns(TslmWarning, match="Skipped the empty row 3"):
+        read_text("x,y\n0.5,1.5\n,\n0.2,3.5\n")
+    assert list(read_text("Year,y\n2001,1.5\n,\n2002,3.5\n")["Year"]) == [2001, 2002]
+
+
 def test_percentages_truth_values_and_row_names(read_text):
     with pytest.warns(TslmWarning, match="5% is 0.05"):
         frame = read_text(",p,on\na,5%,TRUE\nb,12.5 %,FALSE\n")

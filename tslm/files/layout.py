@@ -44,6 +44,8 @@ def find_table(cells: Cells, header_row: int | None) -> Table:
         raise DataError(f"it has no rows under its header, row {header + 1}.")
     _check_widths(cells, filled, body, header)
     used = np.flatnonzero(filled[header] | filled[body].any(axis=0))
+    if used.size == 1:  # Here an empty line is how a missing value is written.
+        body = np.arange(header + 1, body[-1] + 1)
     names = [" ".join(str(values[header, at]).split()) or f"column_{at + 1}" for at in used]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise DataError(f"row {header + 1} names more than one column {repeated[0]!r}.")

@@ -12,6 +12,7 @@ from tslm.files.cells import text_cells, workbook_cells
 from tslm.files.columns import typed_columns
 from tslm.files.disk import PathLike, as_path, explained, optional
 from tslm.files.layout import find_table
+from tslm.files.slips import warn_of_skipped_steps
 
 _OTHER_SPREADSHEETS = (".xls", ".xlsb", ".ods", ".numbers")
 
@@ -62,9 +63,11 @@ def read(
             is_workbook = ending in (".xlsx", ".xlsm")
             cells = workbook_cells(file, sheet) if is_workbook else text_cells(file, sep, encoding)
         table = find_table(cells, header_row)
-        return pd.DataFrame(typed_columns(table, decimal, cells.separator, keys), copy=False)
+        frame = pd.DataFrame(typed_columns(table, decimal, cells.separator, keys), copy=False)
     except DataError as error:
         raise DataError(f"Cannot read {file}: {error}") from error.__cause__
+    warn_of_skipped_steps(frame, table.rows)
+    return frame
 
 
 def _read_parquet(file: Path) -> pd.DataFrame:

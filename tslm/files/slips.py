@@ -1,10 +1,11 @@
-"""Warns of what looks like a slip in a column that was read as text."""
+"""Warns of what looks like a slip in a table that could still be read."""
 
 from __future__ import annotations
 
 from unicodedata import normalize
 
 import numpy as np
+import pandas as pd
 
 from tslm.errors import warn
 from tslm.files.numbers import MISSING, is_number
@@ -38,3 +39,19 @@ def warn_of_slips(
                 "count as different values. If they are the same, spell them alike."
             )
             return
+
+
+def warn_of_skipped_steps(frame: pd.DataFrame, rows: np.ndarray) -> None:
+    """Point out an empty row among bare numbers, where the order of the rows may be the time."""
+    before_gaps = rows[:-1][np.diff(rows) > 1]
+    if before_gaps.size and not any(_may_be_time(column) for _, column in frame.items()):
+        warn(
+            f"Skipped the empty row {before_gaps[0] + 1}, so later rows move up. If it is a step "
+            "whose values are missing, write NA in its cells."
+        )
+
+
+def _may_be_time(column: pd.Series) -> bool:
+    is_counter = column.dtype.kind == "i" and column.is_unique
+    is_ordered = column.is_monotonic_increasing or column.is_monotonic_decreasing
+    return column.dtype.kind in "OM" or (is_counter and is_ordered)
