@@ -31,7 +31,7 @@ def run_group(name: str, write: bool) -> None:
     missed = sum(row.verdict == "MISSED" for row in bench.rows)
     print(f"== {name}: {missed} missed, {time.perf_counter() - start:.0f} s\n", flush=True)
     if write:
-        page.write(name, page.section(name, title, bench))
+        page.write(name, page.section(name, title, bench), replace=not bench.lacks_every_peer)
 
 
 def main() -> int:

@@ -42,6 +42,12 @@ class Bench:
         self.rows: list[Row] = []
         self.notes: list[str] = []
 
+    @property
+    def lacks_every_peer(self) -> bool:
+        """Whether peers were asked for and none could be timed."""
+        timed = any(row.ratio.endswith(("as fast", "the time")) for row in self.rows)
+        return not timed and any(row.verdict == "skipped" for row in self.rows)
+
     @cached_property
     def _bytecode(self) -> tempfile.TemporaryDirectory:
         return tempfile.TemporaryDirectory()

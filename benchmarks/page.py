@@ -23,6 +23,10 @@ The command under each table measures it again, and rewrites it when given `--wr
 pip install ".[bench]"
 python -m benchmarks            # every group; R peers need Rscript on PATH or in $RSCRIPT
 ```
+
+statsforecast, Prophet and PyMC pin older libraries, so the groups that compare with them run in a
+separate environment, made with `pip install ".[peers]"`. A run without any of a group's peers
+leaves its section as it is.
 """
 _SECTION = re.compile(r"<!-- group: (\w+) -->\n(.*?)(?=\n<!-- group: |\Z)", re.DOTALL)
 _LIBRARIES = [
@@ -50,10 +54,11 @@ def section(group: str, title: str, bench: Bench) -> str:
     return "\n\n".join([f"## {title}", "\n".join(table), *bench.notes, footer]) + "\n"
 
 
-def write(group: str, text: str, page: Path = PAGE) -> None:
-    """Replace one group's section, or add it at the end, and leave the others as they are."""
+def write(group: str, text: str, page: Path = PAGE, replace: bool = True) -> None:
+    """Add one group's section at the end, or `replace` it, and leave the others as they are."""
     sections = dict(_SECTION.findall(page.read_text("utf-8"))) if page.exists() else {}
-    sections[group] = text
+    if replace or group not in sections:
+        sections[group] = text
     parts = [f"<!-- group: {name} -->\n{body}" for name, body in sections.items()]
     page.write_text("\n".join([_INTRODUCTION, *parts]), "utf-8")
 

@@ -22,3 +22,13 @@ def test_writing_replaces_only_its_own_section(tmp_path):
     for group, text in [("one", "old\n"), ("two", "kept\n"), ("one", "new\n")]:
         page.write(group, text, path)
     assert path.read_text().endswith("<!-- group: one -->\nnew\n\n<!-- group: two -->\nkept\n")
+
+
+def test_a_run_without_peers_keeps_the_section(tmp_path):
+    bench, path = Bench(), tmp_path / "page.md"
+    bench.compare("a", 0.5, {"gone": None})
+    for text in ["old\n", "new\n"]:
+        page.write("one", text, path, replace=not bench.lacks_every_peer)
+    assert path.read_text().endswith("old\n")
+    bench.compare("b", 0.5, {"here": 1.0})
+    assert not bench.lacks_every_peer
