@@ -3,7 +3,7 @@ import pytest
 from core_helpers import BOUNDS, monthly, ragged_shops
 from numpy.testing import assert_allclose
 
-from tslm import NAIVE, TSLM, backtest
+from tslm import NAIVE, TSLM, backtest, scenarios
 from tslm.distributions import convolve, recurse
 
 SHOP = ragged_shops().query("shop == 'a'").drop(columns="shop")
@@ -123,3 +123,17 @@ def test_calibration_ignores_a_row_under_a_spike():
 def test_mase_averages_the_folds_that_have_a_scale():
     early, later = (backtest(SHOP, NAIVE("y"), h=1, init=n).accuracy() for n in (10, 13))
     assert early["MASE"][0] == pytest.approx(later["MASE"][0])
+
+
+def test_a_few_runaway_paths_neither_stop_a_forecast_nor_decide_its_mean():
+    y = np.exp(np.random.default_rng(3).normal(2, 0.4, 25))
+    table = TSLM("log(y) ~ lag(y)").fit(monthly(25, y=y)).forecast(24).to_frame()
+    assert table[".mean"].between(table[".lower_80"], table[".upper_80"]).all()
+
+
+def test_draws_past_a_transformations_range_leave_a_difference_defined():
+    rng = np.random.default_rng(0)
+    data = monthly(8, x=np.arange(8.0), y=rng.lognormal(0, 0.4, 8))
+    fit = TSLM("box_cox(y, -0.8) ~ x").fit(data)
+    gap = fit.forecast(1, scenarios(a={"x": 3}, b={"x": 4})).difference("a", "b").to_frame()
+    assert np.isfinite(gap[[".median", ".lower_80", ".upper_80"]]).all(axis=None)

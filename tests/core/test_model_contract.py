@@ -1,6 +1,7 @@
 """What every model must do. To add a model, add it to SPECS."""
 
 import importlib.util
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -148,3 +149,10 @@ def test_other_verbs_work_or_say_that_they_do_not_apply(fit):
             result = str(refusal)
             assert len(result) > 20
         assert result is not None
+
+
+def test_scenarios_that_do_not_move_a_model_give_it_equal_probabilities(name):
+    spec = replace(SPECS[name], formula=SPECS[name].formula.replace("+ x", "").replace("~ x", ""))
+    fit = spec.fit(DATA if name == "mixed" else DATA.query("shop == 'a'"), key="shop")
+    chances = fit.forecast(2, scenarios(a={}, b={})).probability(above=85)[".probability"]
+    assert_allclose(*chances.to_numpy().reshape(2, -1))

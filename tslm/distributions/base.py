@@ -29,7 +29,9 @@ class Combination:
         if self.cases is None:
             return values
         first, second = self.cases if values.shape[-3] > 1 else (0, 0)
-        return values[..., first : first + 1, :, :] - values[..., second : second + 1, :, :]
+        a, b = values[..., first : first + 1, :, :], values[..., second : second + 1, :, :]
+        # Draws past a transformation's range are infinite in both cases, and have no known gap.
+        return np.subtract(a, b, out=np.zeros(a.shape), where=a != b)
 
     def total(self, values: np.ndarray) -> np.ndarray:
         """Sum values (..., C, S, H) into (..., C, S, buckets)."""

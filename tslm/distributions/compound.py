@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 import numpy as np
@@ -102,6 +102,9 @@ class Compound(Distribution):
     def cdf(self, x: np.ndarray, strict: bool = False) -> np.ndarray:
         from scipy.special import ndtri, stdtr
 
+        shape = np.broadcast_shapes(np.shape(x), self.fitted.shape)
+        if shape != self.fitted.shape:
+            return replace(self, fitted=np.broadcast_to(self.fitted, shape)).cdf(x, strict)
         fitted, _, _, size = self._cells
         y = self._flat(x * self.outcome.units(self.size))
         if self.outcome.is_discrete:

@@ -14,6 +14,9 @@ from tslm.forecasting.outlook import Outlook
 
 # Terms are evaluated for about this many values at a time.
 _STRIDE_VALUES = 4_000_000
+_RUNAWAY_SCALES = 20
+# A path that runs away is held here, so that its later terms stay finite.
+_LARGEST = 1e30
 _ONE_SIGMA = np.array([0.15865525393145707, 0.8413447460685429])
 
 
@@ -23,6 +26,8 @@ class Paths:
 
     u: np.ndarray
     transform: Transform | None
+    # In a recursion, the few paths that draw explosive coefficients must not decide the mean.
+    can_run_away: bool = False
 
     def response(self) -> np.ndarray:
         """Return the draws of y."""
@@ -30,10 +35,17 @@ class Paths:
 
     def mean(self) -> np.ndarray:
         """Return the mean of y. Back-transformed t draws have none, so they are not averaged."""
-        if self.transform is None or self.transform.is_affine:
+        is_plain = self.transform is None or self.transform.is_affine
+        if is_plain and not self.can_run_away:
             return self.response().mean(axis=0)
         low, high = Draws(self.u).quantile(_ONE_SIGMA)
-        return self.transform.mean(self.u.mean(axis=0)[None], ((high - low)[None] / 2) ** 2).mean(0)
+        scale, u = (high - low) / 2, self.u
+        if self.can_run_away:
+            reach = np.where(scale > 0, _RUNAWAY_SCALES * scale, np.inf)
+            u = u.clip(low - reach, high + reach)
+        if self.transform is None:
+            return u.mean(axis=0)
+        return self.transform.mean(u.mean(axis=0)[None], scale[None] ** 2).mean(axis=0)
 
 
 def shocks_for(outlook: Outlook, independent: bool = False) -> Shocks:
@@ -76,8 +88,8 @@ def run_sampler(outlook: Outlook, shocks: Shocks, with_uncertain: bool = True) -
             u[..., slots] = np.where(sheet.lost, np.nan, u[..., slots])
         if recursion is not None:
             paths = Paths(u[..., slots], program.response.transform(sheet, state))
-            values[program.response.name][..., slots] = paths.response()
-    return Paths(u, transform)
+            values[program.response.name][..., slots] = paths.response().clip(-_LARGEST, _LARGEST)
+    return Paths(u, transform, can_run_away=recursion is not None)
 
 
 def simulate(outlook: Outlook) -> Paths:

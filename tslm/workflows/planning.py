@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,9 +15,8 @@ from tslm.fitting import ModelFit
 from tslm.forecasting import Assumed, Futures, Options, Result, Situation, combine, forecast_models
 from tslm.forecasting.doubts import outside, warn_of_range
 from tslm.forecasting.settings import Last, Resample, Shifted, Values
+from tslm.workflows.roots import nearest_root
 from tslm.workflows.scenarios import Fits, read_futures
-
-_PROBES, _REFINEMENTS = 80, 100
 
 
 def _baseline(fits: Fits, given: Mapping[str, Any] | None, h: object) -> tuple[Futures, Assumed]:
@@ -100,24 +99,25 @@ def _swing(fit: ModelFit, futures: Futures, base: Assumed, name: str, change: An
     ahead = np.arange(1, base.horizon.max() + 1)
     situation = Situation(panel, np.arange(panel.n_series), panel.last[:, None] + ahead)
     centre = base.settings[name].expected(name, situation)[0].mean(axis=-1)
-    if change is None:
-        # One standard deviation, stopping at the history's ends, where a term may be undefined.
-        history = _history(fit, name)
-        spread = history.std(axis=1, ddof=1).filled(0.0)
-        low, high = history.min(axis=1).filled(np.nan), history.max(axis=1).filled(np.nan)
-        down = np.where(
-            (centre - spread <= 0) & (low >= 0), np.clip(centre - low, 0, spread), spread
-        )
-        amounts = np.stack([-down, spread + 0 * high])
-    else:
-        try:
-            pair = np.array(change, dtype=np.float64)
-            amounts = pair * [-1, 1] if pair.ndim == 0 else pair.reshape(2)
-        except (TypeError, ValueError):
-            raise TslmError(f"changes[{name!r}] is an amount, or a pair as in (-1, 2).") from None
-        amounts = np.broadcast_to(amounts[:, None], (2, panel.n_series))
+    amounts = _amounts(fit, name, centre, change)
     both = totals(Shifted(base.settings[name], Values(amounts[:, :, None])), 2)
     return Swing(name, (centre + amounts[0], centre + amounts[1]), (both[0], both[1]))
+
+
+def _amounts(fit: ModelFit, name: str, centre: np.ndarray, change: Any) -> np.ndarray:
+    """Return how far a predictor moves down and up, (2, S)."""
+    if change is None:
+        history = _history(fit, name)
+        spread, least = history.std(axis=1, ddof=1).filled(0.0), history.min(axis=1).filled(np.nan)
+        # What was never negative stops at its least value, as a term may be undefined below it.
+        stops = (centre <= spread) & (least >= 0)
+        return np.stack([-np.where(stops, np.clip(centre - least, 0, spread), spread), spread])
+    try:
+        pair = np.array(change, dtype=np.float64)
+        amounts = pair * [-1, 1] if pair.ndim == 0 else pair.reshape(2)
+    except (TypeError, ValueError):
+        raise TslmError(f"changes[{name!r}] is an amount, or a pair as in (-1, 2).") from None
+    return np.broadcast_to(amounts[:, None], (2, fit.panel.n_series))
 
 
 def solve(
@@ -199,46 +199,4 @@ def _solve_one(
     start = np.broadcast_to(history.mean(axis=1).filled(np.nan), shape)
     spread = history.std(axis=1).filled(0.0)
     with np.errstate(all="ignore"):
-        return _root(excess, start, np.where(spread > 0, spread, 1.0) / 2)
-
-
-def _root(f: Callable[[np.ndarray], np.ndarray], start: np.ndarray, step: np.ndarray) -> np.ndarray:
-    """Find for each element a root of f near its start, or NaN."""
-    at_start = f(start)
-    a, fa, b, fb = start.copy(), at_start.copy(), start.copy(), at_start.copy()
-    is_open = np.isfinite(at_start) & (at_start != 0)
-    # Walk outwards on both sides, faster and faster, but more slowly where f is undefined.
-    sides = [[start, at_start, sign * step] for sign in (1, -1)]
-    for probe in range(_PROBES):
-        if not is_open.any():
-            break
-        x, fx, stride = sides[probe % 2]
-        trial = x + stride
-        value = f(np.where(is_open, trial, start))
-        crossed = is_open & (value * fx <= 0) & np.isfinite(value)
-        a[crossed], fa[crossed] = x[crossed], fx[crossed]
-        b[crossed], fb[crossed] = trial[crossed], value[crossed]
-        is_open &= ~crossed
-        ok = np.isfinite(value)
-        sides[probe % 2] = [
-            np.where(ok, trial, x),
-            np.where(ok, value, fx),
-            stride * np.where(ok, 1.7, 0.25),
-        ]
-    is_found = ~is_open & np.isfinite(at_start)
-    # The Illinois form of false position, with bisection for step functions such as counts.
-    for attempt in range(_REFINEMENTS):
-        is_busy = (
-            is_found
-            & (np.abs(b - a) > 1e-12 * (np.abs(b) + step))
-            & (np.abs(fb) > 1e-14 * np.abs(at_start))
-        )
-        if not is_busy.any():
-            break
-        x = b - fb * (b - a) / (fb - fa) if attempt < 20 else (a + b) / 2
-        x = np.where(is_busy, x, b)
-        value = f(x)
-        flips = is_busy & (value * fb < 0)
-        a, fa = np.where(flips, b, a), np.where(flips, fb, fa / 2)
-        b, fb = x, value
-    return np.where(is_found, b, np.nan)
+        return nearest_root(excess, start, np.where(spread > 0, spread, 1.0) / 2)
