@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from tslm import limits
+from tslm.api.specification import is_dask
 from tslm.data import as_frame, future_frame, to_panel
 from tslm.errors import TslmError, one_of
 from tslm.forecasting.settings import Grow, Last, Resample
@@ -29,15 +30,23 @@ def new_data(
     """Return the next times of each series, laid out like `data`, ready for predictors.
 
     Args:
-        data: The history.
+        data: The history. A Dask frame gives a Dask frame.
         h: Steps, or a duration such as "2 years".
         index: As in `model`, like `key`, `freq` and `week_label`.
         key: The column or columns that tell series apart.
         freq: The frequency, if it should not be inferred.
         week_label: Whether a weekly date is its week's "start" or "end".
     """
-    panel = to_panel(data, columns=(), index=index, key=key, freq=freq, week_label=week_label)
-    return future_frame(panel, h)
+    layout: dict[str, Any] = {"index": index, "key": key, "freq": freq, "week_label": week_label}
+    if is_dask(data):
+        from tslm.api.on_dask import entries
+
+        return entries.new_data(data, h, layout)
+    return future_frame(to_panel(data, columns=(), **layout), h)
+
+
+def _own_frame(data: Any) -> Any:
+    return data.copy() if is_dask(data) else as_frame(data).copy()
 
 
 def scenarios(
@@ -58,15 +67,13 @@ def scenarios(
     if table is not None and not isinstance(table, Mapping):
         if named:
             raise TslmError("Give scenarios either as one table or by name, not both.")
-        return ScenarioTable(as_frame(table).copy(), names_to)
+        return ScenarioTable(_own_frame(table), names_to)
     named = {**(table or {}), **named}
     if not named:
         raise TslmError('Name at least one scenario, as in scenarios(up={"price": 12}).')
     limits.check(len(named), limits.SCENARIOS, "scenarios", "Use fewer.")
     # Copies, so that later edits to the user's objects change no scenario.
-    copies = {
-        n: dict(v) if isinstance(v, Mapping) else as_frame(v).copy() for n, v in named.items()
-    }
+    copies = {n: dict(v) if isinstance(v, Mapping) else _own_frame(v) for n, v in named.items()}
     return Scenarios(copies, names_to)
 
 

@@ -46,7 +46,7 @@ class Specification(ABC):
     @cached_property
     def plan(self) -> Plan:
         """What the framework needs to fit the model."""
-        parts = {"formula": parse(self.formula), "env": dict(self.env or {})}
+        parts: dict[str, Any] = {"formula": parse(self.formula), "env": dict(self.env or {})}
         return Plan(repr(self), estimator=self._estimator(), **(parts | self._plan_options()))
 
     def __repr__(self) -> str:
@@ -139,11 +139,15 @@ def model(
         **named_specs: Models, named by their keyword.
 
     Returns:
-        The fitted models.
+        The fitted models. For a Dask frame they stay on the workers, and give Dask frames.
     """
     plans = named_plans(specs, named_specs)
     one_of(on_error, ["warn", "raise"], "on_error")
-    layout = {"index": index, "key": key, "freq": freq, "week_label": week_label}
+    layout: dict[str, Any] = {"index": index, "key": key, "freq": freq, "week_label": week_label}
+    if is_dask(data):
+        from tslm.api.on_dask import entries
+
+        return entries.model(data, plans, layout, on_error)
     panel = read_panel(data, list(plans.values()), **layout)
     fits = {name: fit_model(plan, panel) for name, plan in plans.items()}
     report_problems(fits, on_error)
