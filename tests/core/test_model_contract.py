@@ -139,8 +139,8 @@ def test_it_is_drawn(fit, fc):
 def test_other_verbs_work_or_say_that_they_do_not_apply(fit):
     one = fit.select(shop="a")
     calls = [getattr(one, verb) for verb in OPTIONAL]
-    for options in {"interval": "confidence"}, {"bootstrap": True}:
-        calls.append(lambda o=options: one.forecast(2, {"x": 10}, times=100, **o).to_frame())
+    calls.append(lambda: one.forecast(2, {"x": 10}, interval="confidence").to_frame())
+    calls.append(lambda: one.forecast(2, {"x": 10}, bootstrap=True, times=100).to_frame())
     calls.append(lambda: one.forecast(2, {"x": 10}).total().components())
     for call in calls:
         try:

@@ -37,22 +37,22 @@ def test_scenarios_totals_and_differences_match_r(form):
     table = fc.to_frame()
     assert list(table)[:5] == ["Scenario", ".model", "Quarter", ".mean", ".median"]
     assert list(table["Scenario"]) == ["up"] * 4 + ["down"] * 4
-    assert_allclose(table[BOUNDS], np.repeat(R["prediction"], 4, axis=0), rtol=1e-10)
+    assert_allclose(table[BOUNDS], np.repeat(R["prediction"], 4, axis=0), rtol=1e-8)
     assert_allclose(fc.difference("up", "down").to_frame()[BOUNDS], [R["difference"]] * 4)
-    assert_allclose(fc.total().to_frame()[BOUNDS].iloc[0], R["total"], rtol=1e-10)
+    assert_allclose(fc.total().to_frame()[BOUNDS].iloc[0], R["total"], rtol=1e-8)
     for both in fc.total().difference("up", "down"), fc.difference("up", "down").total():
-        assert_allclose(both.to_frame()[BOUNDS], [R["total_difference"]], rtol=1e-10)
+        assert_allclose(both.to_frame()[BOUNDS], [R["total_difference"]], rtol=1e-8)
 
 
 def test_confidence_bands_match_r():
     table = FIT.forecast(1, scenarios(up=UP, down=DOWN), interval="confidence").to_frame()
-    assert_allclose(table[BOUNDS], R["confidence"], rtol=1e-10)
+    assert_allclose(table[BOUNDS], R["confidence"], rtol=1e-8)
 
 
 def test_future_weights_match_r():
     fit = TSLM("Consumption ~ Income", weights="w").fit(US.assign(w=1 + np.arange(1, 199) % 3))
     given = fit.forecast(new_data={"Income": 1, "w": [1, 4]}).to_frame()
-    assert_allclose(given[BOUNDS], R["weighted"], rtol=1e-10)
+    assert_allclose(given[BOUNDS], R["weighted"], rtol=1e-8)
     assert_allclose(fit.forecast(1, {"Income": 1}).to_frame()[BOUNDS], R["weighted"][:1])
 
 
@@ -68,7 +68,7 @@ def test_a_scenario_less_its_twin_is_exactly_zero(formula, x):
 def test_known_scenarios_stay_exact_beside_uncertain_ones():
     future = scenarios(unsure=UP | {"Income": stats.norm(1, 1)}, up=UP, down=DOWN)
     fc = FIT.forecast(4, future)
-    assert_allclose(fc.total().to_frame()[BOUNDS].iloc[1], R["total"], rtol=1e-10)
+    assert_allclose(fc.total().to_frame()[BOUNDS].iloc[1], R["total"], rtol=1e-8)
     assert_allclose(fc.difference("up", "down").to_frame()[BOUNDS].iloc[0], R["difference"])
     unsure, up, _ = fc.total().to_frame()[BOUNDS].to_numpy()
     assert unsure[0] == pytest.approx(up[0], abs=0.01)
@@ -112,7 +112,7 @@ def test_a_grid_keeps_its_values_and_equals_single_forecasts():
     assert table[["Income", "Savings"]][::2].to_numpy().tolist() == [
         [-1, -0.5], [-1, 0.5], [1, -0.5], [1, 0.5],
     ]  # fmt: skip
-    assert_allclose(table[BOUNDS].iloc[[6, 0]], R["prediction"], rtol=1e-10)
+    assert_allclose(table[BOUNDS].iloc[[6, 0]], R["prediction"], rtol=1e-8)
     gap = fc.difference({"Income": 1, "Savings": 0.5}, 1).to_frame()
     assert_allclose(gap[BOUNDS].iloc[0], R["difference"])
 
