@@ -29,13 +29,14 @@ def invert_gram(
     least = np.maximum(_DEPENDENT * diagonal(gram), floor)
     inverse = np.empty(gram.shape)
     kept = np.ones((k, n_series), dtype=bool)
-    if n_common:
+    if n_common > 1:
         lead = slice(n_common)
         common = invert_gram(gram[lead, lead, :1], least[lead].max(axis=1, keepdims=True))
         inverse[lead, lead], kept[lead] = common
-    elif n_series < 4 * k or k > _LAPACK_COLUMNS:
-        whole = _invert_full_rank(gram, least)
-        if whole is not None:
+    else:
+        n_common = 0
+        suits_lapack = n_series < 4 * k or k > _LAPACK_COLUMNS
+        if suits_lapack and (whole := _invert_full_rank(gram, least)) is not None:
             return whole, kept
     any_dropped = not kept.all()
     for j in range(n_common, k):

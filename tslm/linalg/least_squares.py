@@ -52,7 +52,8 @@ class Solution:
 
     def whiten(self, x: np.ndarray) -> np.ndarray:
         """Map rows (..., 1|S, T, k) to rows z for which z z' is x (X'WX)^-1 x'."""
-        return (x - self.centre[:, None]) @ self.root
+        # BLAS takes only matrices that lie together in memory.
+        return (x - self.centre[:, None]) @ np.ascontiguousarray(self.root)
 
     def covariance_root(self) -> np.ndarray:
         """Return A, (1|S, k, k), with A A' = (X'WX)^-1."""
@@ -64,14 +65,7 @@ class Solution:
 
     def leverage(self, design: Design, weights: np.ndarray) -> np.ndarray:
         """Return the diagonal of the hat matrix, (1|S, T), for the fit's design and weights."""
-
-        def lengths(_: slice, slab: Slab) -> np.ndarray:
-            if slab.own.shape[1] or not design.intercept:
-                white = self.whiten(slab.dense())
-                return np.einsum("stk,stk->st", white, white)
-            return _shared_lengths(self, slab)
-
-        return design.map(lengths) * weights
+        return design.map(lambda _, slab: _white_lengths(self, slab)) * weights
 
     def unpredictable(self, x: np.ndarray) -> np.ndarray | None:
         """Mark, (..., S, T, k), each dropped column whose tie to the others rows x break."""
@@ -82,17 +76,33 @@ class Solution:
         return np.abs(centred @ self.null) > 1e-6 * size
 
 
-def _shared_lengths(solution: Solution, slab: Slab) -> np.ndarray:
-    """Whiten a design without own columns by one matrix product for all series."""
-    k = len(slab.is_own)
-    rows = solution.root.swapaxes(1, 2)
-    # One centre serves all series: what is left of theirs moves to the constant's row.
+def _white_lengths(solution: Solution, slab: Slab) -> np.ndarray:
+    """Return the squared lengths of whitened rows, (1|S, T), without a dense design."""
+    is_own, root = slab.is_own, solution.root
     centre = solution.centre if slab.shift is None else solution.centre - slab.shift
-    left = (centre - centre[:1])[:, None] @ solution.root
-    rows = np.broadcast_to(rows, (len(left), k, k)).copy()
-    rows[:, :, 0] -= left[:, 0]
-    white = (rows.reshape(-1, k) @ (slab.shared - centre[0, :, None])).reshape(len(rows), k, -1)
-    return np.einsum("skt,skt->st", white, white)
+    shared = slab.shared - centre[0, ~is_own, None]
+    on_shared = root[:, ~is_own].swapaxes(1, 2)
+    # One centre serves all series: what is left of theirs moves to the constant's weight.
+    if (left := (centre - centre[:1])[:, ~is_own]).any():
+        on_shared = np.broadcast_to(on_shared, (len(left), *on_shared.shape[1:])).copy()
+        on_shared[:, :, 0] -= np.einsum("skj,sj->sk", on_shared, left)
+
+    def product(weights: np.ndarray) -> np.ndarray:
+        flat = weights.reshape(len(weights) * weights.shape[1], len(shared)) @ shared
+        return flat.reshape(*weights.shape[:2], shared.shape[1])
+
+    first = int(np.append(is_own, True).argmax())
+    # The root is triangular, so columns before the first own one are whitened without any such.
+    leading = on_shared[:, :first]
+    is_common = (leading[-1] == leading[0]).all() and (leading == leading[0]).all()
+    white = product(leading[:1] if is_common else leading)
+    lengths = np.einsum("skt,skt->st", white, white)
+    if first == len(is_own):
+        return lengths
+    on_own = np.ascontiguousarray(root[:, is_own, first:].swapaxes(1, 2))
+    white = on_own @ (slab.own - centre[:, is_own, None])
+    white += product(on_shared[:, first:])
+    return lengths + np.einsum("skt,skt->st", white, white)
 
 
 @dataclass

@@ -26,3 +26,17 @@ def widened(design: Design, columns: np.ndarray) -> Design:
         return Slab(slab.shared, own, is_own, shift)
 
     return Design((n_series, n_slots, k + added), design.intercept, build)
+
+
+def between(design: Design, start: int, stop: int) -> Design:
+    """Return a design of only some slots."""
+    n_series, n_slots, k = design.shape
+
+    def build(slots: slice) -> Slab:
+        wanted = slice(start + slots.start, start + slots.stop)
+        if len(design.slab_slots(n_slots, k)) > 1:
+            return design.build(wanted)
+        slab = slab_at(design, slice(0, n_slots))
+        return Slab(slab.shared[:, wanted], slab.own[:, :, wanted], slab.is_own, slab.shift)
+
+    return Design((n_series, stop - start, k), design.intercept, build)

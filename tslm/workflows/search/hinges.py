@@ -7,6 +7,7 @@ other hinges, follow from running sums, so no hinge is ever built.
 from __future__ import annotations
 
 from dataclasses import dataclass, fields
+from functools import cache
 from math import comb
 
 import numpy as np
@@ -19,7 +20,7 @@ _EXACT_TIMES, _EXACT_COMBINATIONS, _EXACT_PASSES = 2_000, 50_000_000, 20_000
 _GRID, _MOST_ROUNDS = 150, 30
 # A hinge with under this share of its sum of squares left depends on the other columns.
 _DEPENDENT = 1e-12
-_BATCH_VALUES = 200_000
+_BATCH_VALUES, _BAND_VALUES = 400_000, 40_000
 
 
 @dataclass(frozen=True)
@@ -91,6 +92,11 @@ def _sums_from(values: np.ndarray) -> np.ndarray:
 
 def is_exhaustive(n_times: np.ndarray, n_knots: int) -> np.ndarray:
     """Return whether every combination of knots is tried, for series with so many times."""
+    return (n_times <= _most_times(n_knots)) | (n_knots <= 1)
+
+
+@cache
+def _most_times(n_knots: int) -> int:
     most = n_knots
     while (
         most < _EXACT_TIMES
@@ -98,7 +104,7 @@ def is_exhaustive(n_times: np.ndarray, n_knots: int) -> np.ndarray:
         and comb(most + 1, max(n_knots - 2, 0)) <= _EXACT_PASSES
     ):
         most += 1
-    return (n_times <= most) | (n_knots <= 1)
+    return most
 
 
 def best_knots(hinges: Hinges, fewer: np.ndarray, min_gap: int) -> np.ndarray:
@@ -199,20 +205,31 @@ class _Choice:
         return gain, places
 
     def _best_pair(self) -> tuple[np.ndarray, np.ndarray]:
-        squares = np.einsum("smm->sm", self.gram)
+        squares = np.einsum("smm->sm", self.gram).copy()
         is_valid = squares > self.floor
         inverse = 1 / np.where(is_valid, squares, np.inf)
-        along = self.gram * inverse[:, :, None]
-        left = squares[:, None] - along * self.gram
-        gain = np.subtract(self.cross[:, None], along * self.cross[:, :, None], out=along)
-        gain *= gain
-        is_out = (left <= self.floor[:, None]) | self.too_near
-        np.copyto(left, 1.0, where=is_out)
-        gain /= left
-        np.copyto(gain, -np.inf, where=is_out)
-        second = gain.argmax(axis=2)
-        gain = np.take_along_axis(gain, second[:, :, None], axis=2)[:, :, 0]
-        gain += np.where(is_valid, self.cross**2 * inverse, -np.inf)
+        gain = np.where(is_valid, self.cross**2 * inverse, -np.inf)
+        second = np.empty(gain.shape, dtype=int)
+        # A band of first knots needs only the second knots from its own start on.
+        size = max(_BAND_VALUES // max(gain.size, 1), 1)
+        for start in range(0, gain.shape[1], size):
+            band, later = slice(start, start + size), slice(start, None)
+            gram = self.gram[:, band, later]
+            along = gram * inverse[:, band, None]
+            left = along * gram
+            np.subtract(squares[:, None, later], left, out=left)
+            along *= self.cross[:, band, None]
+            more = np.subtract(self.cross[:, None, later], along, out=along)
+            more *= more
+            is_out = (left <= self.floor[:, None, later]) | self.too_near[:, band, later]
+            with np.errstate(all="ignore"):
+                more /= left
+            np.copyto(more, -np.inf, where=is_out)
+            best = more.argmax(axis=2)
+            second[:, band] = start + best
+            gain[:, band] += more.reshape(best.size, -1)[
+                np.arange(best.size), best.ravel()
+            ].reshape(best.shape)
         series, first = np.arange(len(gain)), gain.argmax(axis=1)
         return gain[series, first], np.sort(np.column_stack([first, second[series, first]]), axis=1)
 
