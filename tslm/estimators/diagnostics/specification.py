@@ -10,15 +10,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtrc, fdtrc
 
+from tslm import limits
 from tslm.estimators.inputs import Sample
 from tslm.estimators.least_squares import LeastSquaresFit
-from tslm.linalg import Design, Slab, solve
-from tslm.linalg.widening import slab_at, widened
+from tslm.linalg import Design, Slab, Solution, solve
+from tslm.linalg.widening import between, slab_at, widened
 
 Outcome = tuple[np.ndarray, np.ndarray]
 
-# White's test is NaN when it would need more squares and cross products than this.
-WHITE_COLUMNS = 1_000
 _WHITE_VALUES = 4_000_000
 
 
@@ -112,10 +111,15 @@ def chow(regression: Regression) -> Outcome:
     sample = regression.sample
     count = np.cumsum(sample.used, axis=1)
     is_early = count <= count[:, -1:] // 2
-    early, late = (
-        solve(sample.design, regression.residuals, sample.precision * half)
-        for half in (is_early, ~is_early)
-    )
+
+    def fit(half: np.ndarray) -> Solution:
+        weights = sample.precision * half
+        is_needed = weights.any(axis=0)
+        start, stop = int(is_needed.argmax()), len(is_needed) - int(is_needed[::-1].argmax())
+        design = between(sample.design, start, stop)
+        return solve(design, regression.residuals[:, start:stop], weights[:, start:stop])
+
+    early, late = fit(is_early), fit(~is_early)
     return regression.f_test(early.rss + late.rss, early.rank + late.rank - regression.rank)
 
 
@@ -133,7 +137,7 @@ def white(regression: Regression) -> Outcome:
     share, rank = np.full(len(squares), np.nan), np.zeros(len(squares), dtype=int)
     products = _product_design(sample.design, sample.used)
     n_series, n_slots, k = products.shape
-    if k <= WHITE_COLUMNS:
+    if k <= limits.WHITE_COLUMNS:
         length = max(1, _WHITE_VALUES // (k * max(k, n_slots)))
         for start in range(0, n_series, length):
             part = np.arange(start, min(start + length, n_series))

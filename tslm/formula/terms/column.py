@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tslm import limits
 from tslm.errors import DataError
 from tslm.formula.sheet import Sheet, State
 from tslm.formula.variable import Columns, Variable
@@ -29,17 +30,17 @@ class Column(Variable):
         return (self.name,)
 
     def columns(self, sheet: Sheet, state: State) -> Columns:
-        """Return the column, rejecting infinite values."""
+        """Return the column, rejecting infinite values and those whose squares would overflow."""
         values = sheet.column(self.name)
         if values.dtype.kind != "f":
             numbers = sheet.levels(self.name) or self.numbers
             if numbers is None or any(isinstance(level, str) for level in numbers):
                 raise DataError(f"Column {self.name!r} must hold numbers, as it did at the fit.")
             values = np.array([*numbers, np.nan], dtype=float)[values]
-        is_infinite = np.isinf(values)
-        if is_infinite.any():
-            sheet.reject(is_infinite, f"{self.name} is infinite; use NaN for an unknown value")
-            values = np.where(is_infinite, np.nan, values)
+        if not is_modest(values) and (too_large := np.abs(values) > limits.MAGNITUDE).any():
+            sheet.reject(np.isinf(values), f"{self.name} is infinite; use NaN for an unknown value")
+            sheet.reject(too_large, f"{self.name} is over {limits.MAGNITUDE:g} in size; rescale it")
+            values = np.where(too_large, np.nan, values)
         return [values]
 
 
@@ -58,6 +59,11 @@ class Constant(Variable):
     def columns(self, sheet: Sheet, state: State) -> Columns:
         """Return the number in every slot."""
         return [np.full((1, sheet.steps.shape[-1]), self.number)]
+
+
+def is_modest(values: np.ndarray) -> bool:
+    """Tell in one quick pass that no value is missing or too large. False proves nothing."""
+    return bool(values.flags.c_contiguous and np.vdot(values, values) < limits.MAGNITUDE**2)
 
 
 def columns_read(variable: Variable) -> list[str]:

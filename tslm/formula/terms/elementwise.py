@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from tslm import limits
 from tslm.errors import FormulaError
 from tslm.formula.operations import OPERATIONS
 from tslm.formula.sheet import Sheet, State, value_at
+from tslm.formula.terms.column import is_modest
 from tslm.formula.variable import Columns, Variable
 
 if TYPE_CHECKING:
@@ -78,15 +80,17 @@ def defined(
     args: Sequence[np.ndarray],
     reason: str | Callable[[tuple[int, ...]], str],
 ) -> np.ndarray:
-    """Reject the cells whose arguments are known but whose result is not finite, and blank them."""
-    is_bad = ~np.isfinite(result)
-    if not is_bad.any():
+    """Reject and blank the cells whose arguments are known, but whose result is of no use."""
+    if is_modest(result):
         return result
+    is_bad = ~(np.abs(result) <= limits.MAGNITUDE)
     for arg in args:
         is_bad = is_bad & ~np.isnan(arg)
     if not is_bad.any():
         return result
-    sheet.reject(is_bad, reason)
+    sheet.reject(is_bad & ~np.isfinite(result), reason)
+    advice = f"a term is over {limits.MAGNITUDE:g} in size; rescale its columns"
+    sheet.reject(is_bad & np.isfinite(result), advice)
     return np.where(is_bad, np.nan, result)
 
 

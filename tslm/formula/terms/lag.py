@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from tslm.formula.call import Call
 
 _LONGEST_LAG = 10**9
-_HIGHEST_ORDER = 8
 
 
 def _distances(call: Call, least: int) -> tuple[tuple[int | str, ...], tuple[str, ...]]:
@@ -119,7 +118,7 @@ class Diff(Variable):
         with call.scope.looking_back():
             diff = cls(call.label, (call.numeric("x"),), *_distances(call, least=1))
         # Each level doubles the work.
-        limits.check(_order(diff), _HIGHEST_ORDER, "nested differences", "Use fewer.")
+        limits.check(_order(diff), limits.NESTED_DIFFERENCES, "nested differences", "Use fewer.")
         return diff
 
     @property

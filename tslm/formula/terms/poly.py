@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from tslm import limits
 from tslm.formula.sheet import Sheet, State, learning_rows
 from tslm.formula.terms.elementwise import defined
 from tslm.formula.terms.scale import moments
@@ -15,7 +16,6 @@ from tslm.formula.variable import Columns, Variable
 if TYPE_CHECKING:
     from tslm.formula.call import Call
 
-_HIGHEST_DEGREE = 30
 # A polynomial this much shorter than the one before it is rounding: the values have run out.
 _VANISHED = 1e-9
 
@@ -36,7 +36,10 @@ class Poly(Variable):
     @classmethod
     def bind(cls, call: Call) -> Variable:
         """Bind `poly(x, degree, raw=)`."""
-        x, degree = call.numeric("x"), call.whole("degree", 1, least=1, most=_HIGHEST_DEGREE)
+        x, degree = (
+            call.numeric("x"),
+            call.whole("degree", 1, least=1, most=limits.POLYNOMIAL_DEGREE),
+        )
         return cls(call.label, (x,), degree, call.flag("raw", False))
 
     @property

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from tslm import limits
 from tslm.formula import natural_spline
 from tslm.formula.constants import is_number
 from tslm.formula.sheet import Sheet, State, learning_rows
@@ -14,8 +15,6 @@ from tslm.formula.variable import Columns, Variable
 
 if TYPE_CHECKING:
     from tslm.formula.call import Call
-
-_MOST_COLUMNS = 200
 
 
 @dataclass(frozen=True)
@@ -40,7 +39,7 @@ class Spline(Variable):
     @classmethod
     def bind(cls, call: Call) -> Variable:
         """Bind `spline(x, df=, knots=)`."""
-        x, df = call.numeric("x"), call.whole("df", None, least=1, most=_MOST_COLUMNS)
+        x, df = call.numeric("x"), call.whole("df", None, least=1, most=limits.SPLINE_COLUMNS)
         given = call.several("knots", ())
         if not given:
             if df is None:
@@ -48,8 +47,8 @@ class Spline(Variable):
             return cls(call.label, (x,), df, None)
         if not all(map(is_number, given)) or len(set(given)) < len(given):
             raise call.wrong("knots", "distinct numbers")
-        if len(given) >= _MOST_COLUMNS:
-            raise call.wrong("knots", f"fewer than {_MOST_COLUMNS} numbers")
+        if len(given) >= limits.SPLINE_COLUMNS:
+            raise call.wrong("knots", f"fewer than {limits.SPLINE_COLUMNS} numbers")
         if df not in (None, len(given) + 1):
             raise call.wrong("df", f"left out, or {len(given) + 1}, beside these knots")
         blocks = [block.ravel() for block in call.scope.values_by_block(x)]

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from tslm import limits
 from tslm.data import Calendar, Panel
 from tslm.errors import FormulaError
 from tslm.estimators.least_squares import LeastSquaresFit
@@ -21,7 +22,7 @@ from tslm.workflows.search.hinges import Hinges, best_knots, is_exhaustive
 from tslm.workflows.search.judge import Judge
 from tslm.workflows.search.results import Rows, searchable_blocks
 
-MOST_KNOTS = 30
+MOST_KNOTS = limits.KNOTS
 _BLOCK_CELLS = 20_000
 
 Writer = Callable[[list[str]], str]

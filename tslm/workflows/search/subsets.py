@@ -17,9 +17,6 @@ from tslm.workflows.search.menu import Menu
 from tslm.workflows.search.results import Rows, searchable_blocks
 from tslm.workflows.search.tree import Space, walk
 
-TABLE_ROWS = 5_000_000
-# Candidates times rows of data, for cross-validation and for residual tests.
-VALIDATED_VALUES, TESTED_VALUES = 10**11, 10**10
 # For the progress bar: testing a candidate takes about as long as fitting this many.
 _TEST_COST = 25
 _BLOCK_VALUES, _RANKED_AT_ONCE, _GATHERED_VALUES = 200_000, 200_000, 200_000
@@ -81,13 +78,13 @@ def _check_size(panel: Panel, request: Request, count: int, shown: int) -> None:
     each = f" ({count:,} for each series)" if n_series > 1 and count < 10**18 else ""
     limits.check(count * n_series, limits.SEARCH_CANDIDATES, f"candidates{each}", fewer)
     advice = f"Ask for only the best candidates, as with top=100. {fewer}"
-    limits.check(shown * n_series, TABLE_ROWS, "candidates in its table", advice)
+    limits.check(shown * n_series, limits.SEARCH_TABLE_ROWS, "candidates in its table", advice)
     validated = count if request.criterion in LEAVE_ONE_OUT else shown
     what = f"leave-one-out errors, for {validated:,} candidates"
-    limits.check(validated * n_rows, VALIDATED_VALUES, what, f"Rank by AICc. {advice}")
+    limits.check(validated * n_rows, limits.VALIDATED_VALUES, what, f"Rank by AICc. {advice}")
     if request.tests is not None:
         what = f"residuals tested, for {shown:,} candidates"
-        limits.check(shown * n_rows, TESTED_VALUES, what, advice)
+        limits.check(shown * n_rows, limits.TESTED_VALUES, what, advice)
 
 
 @dataclass(frozen=True)
