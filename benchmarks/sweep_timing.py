@@ -37,7 +37,7 @@ class Case:
     ours: Callable[[Subject], object]
     plain: Callable[[Plain], object] | None = None
     is_verb: bool = False
-    traced: bool = True  # whether the memory is this process's
+    traced: bool = True  # whether to measure memory too
 
 
 def sweep(bench: Bench, cases: list[Case]) -> None:
