@@ -24,6 +24,7 @@ class PlotVerbs(TableBase):
         x: str | None = None,
         *,
         by: str | None = None,
+        facet: str | None = None,
         given: Mapping[str, Any] | None = None,
         level: float | None = 95,
         interval: str | None = None,
@@ -38,6 +39,7 @@ class PlotVerbs(TableBase):
                 the data and fitted values are lines over time; data without a time go against
                 their only predictor, or else against the fitted values.
             by: Another predictor, with a line for each of its levels or for three typical values.
+            facet: Likewise, with a panel for each.
             given: Where to hold other predictors; by default at their mean or commonest level.
             level: The bands' coverage in percent, or None for no bands.
             interval: The bands: "confidence" for the line, "prediction" for new points, or
@@ -55,12 +57,13 @@ class PlotVerbs(TableBase):
             raise TslmError(f'given is a dict such as {{"x": 0}}; got {given!r}.')
         x = regression.natural_x(self._fits) if x is None else x
         if x is None or x == "fitted":
-            if by is not None or given or interval is not None:
-                raise TslmError("by=, given= and interval= need x=, the name of a predictor.")
+            if by or facet or given or interval:
+                raise TslmError(
+                    "by=, facet=, given= and interval= need x=, the name of a predictor."
+                )
             return (fits.over_time if x is None else fits.against_fitted)(self._fits, ax)
-        bands = ("prediction", "confidence") if interval == "both" else interval and (interval,)
         percent = float(levels[0]) if len(levels) else None
-        asked = regression.Request(x, by, given or {}, percent, bands or None, hdi)
+        asked = regression.Request(x, by, facet, given or {}, percent, interval, hdi)
         return regression.scatter(self._fits, asked, ax)
 
     def plot_residuals(self, against: str | Sequence[str] | None = None, ax: Any = None) -> Any:

@@ -23,7 +23,8 @@ _MOST_SINGLE_STEPS = 500
 
 def _spaced(origins: np.ndarray, horizon: int, end: int) -> np.ndarray:
     """Choose the latest origins whose forecasts are whole and apart; return their places."""
-    chosen, at = [], max(int(np.searchsorted(origins, end - horizon, side="right")) - 1, 0)
+    chosen: list[int] = []
+    at = max(int(np.searchsorted(origins, end - horizon, side="right")) - 1, 0)
     while at >= 0 and len(chosen) < (_MOST_FANS if horizon > 1 else _MOST_SINGLE_STEPS):
         chosen.append(at)
         at = int(np.searchsorted(origins, origins[at] - horizon, side="right")) - 1

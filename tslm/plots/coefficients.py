@@ -100,6 +100,7 @@ def rolling(table: Any, terms: Terms, conf_level: float, ax: Any) -> Any:
         table = table[line < len(COLOURS)]
         note = first_of(len(COLOURS), line.max() + 1, how="a filter on the table")
     canvas, entries = Canvas.of(len(shown), ax), {}
+    z, notes = ndtri(0.5 + conf_level / 2), [note]
     for axes, term in zip(canvas.axes, shown, strict=True):
         rows = table[table["term"] == term]
         panel = to_panel(rows, columns=["estimate", "std_error"], index=time, key=keys or None)
@@ -108,26 +109,32 @@ def rolling(table: Any, terms: Terms, conf_level: float, ax: Any) -> Any:
             line = marks.time_line(axes, panel.calendar, steps, estimate, color=colour(series))
             entries[series_title(panel, series)] = line
             if "std_error" in panel.columns:
-                reach = ndtri(0.5 + conf_level / 2) * marks.history(panel, series, "std_error")[1]
+                reach = z * marks.history(panel, series, "std_error")[1]
                 x = marks.positions(panel.calendar, steps)
                 marks.band(axes, x, estimate - reach, estimate + reach, colour(series))
-        _limit_early_swings(axes, rows, ndtri(0.5 + conf_level / 2))
+        # Among several series, a large error may be no more than a larger scale.
+        notes.append(_limit_early_swings(axes, rows, z) if panel.n_series == 1 else "")
         marks.time_axis(axes, panel)
         label(axes, y="Estimate", title=term)
     canvas.legend([(line, name) for name, line in entries.items() if len(entries) > 1])
     has_bands = "std_error" in columns
     bands = f"Bands: {100 * conf_level:g}% intervals, by the normal approximation." * has_bands
-    canvas.note(bands, note, first_of(len(shown), len(names), "coefficients", "terms="))
+    canvas.note(bands, *notes, first_of(len(shown), len(names), "coefficients", "terms="))
     return canvas.result()
 
 
-def _limit_early_swings(ax: Any, rows: pd.DataFrame, z: float) -> None:
-    """Keep the huge bands of a recursive fit's first few windows from flattening the rest."""
-    if "std_error" in rows:
-        reach = z * rows["std_error"].clip(upper=4 * rows["std_error"].median()).fillna(0)
-        low, high = (rows["estimate"] - reach).min(), (rows["estimate"] + reach).max()
-        if high - low > 1e-9 * abs(high):
-            ax.set_ylim(low - (high - low) / 20, high + (high - low) / 20)
+def _limit_early_swings(ax: Any, rows: pd.DataFrame, z: float) -> str:
+    """Keep a recursive fit's wild first windows from flattening the rest; return a note if so."""
+    if "std_error" not in rows:
+        return ""
+    error = rows["std_error"]
+    is_wild = (error > 6 * error.median()) | (error.isna() | (error == 0)) & (error.median() > 0)
+    low = (rows["estimate"] - z * error)[~is_wild].min()
+    high = (rows["estimate"] + z * error)[~is_wild].max()
+    if not np.ptp(ax.get_ylim()) > 1.5 * (high - low) > 1e-9 * abs(high):
+        return ""
+    ax.set_ylim(low - (high - low) / 20, high + (high - low) / 20)
+    return "The least certain windows run off the scale."
 
 
 def loss_surface(table: pd.DataFrame, kind: str, ax: Any) -> Any:
@@ -162,6 +169,6 @@ def _surface(ax: Any, x: np.ndarray, y: np.ndarray, z: np.ndarray, best: tuple[i
     for axis in (ax.xaxis, ax.yaxis, ax.zaxis):
         axis.set_major_locator(ticker.MaxNLocator(5))
     ax.tick_params(labelsize="small")
-    ax.set_zlabel("RMSE")
+    ax.set_zlabel("RMSE", labelpad=9)
     ax.view_init(elev=28, azim=-55)
     ax.set_box_aspect(None, zoom=0.88)

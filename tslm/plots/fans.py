@@ -39,7 +39,7 @@ class Fan:
         rows, tails = part.rows, (1 - levels / 100) / 2
         median, *limits = part.quantile(np.r_[0.5, tails, 1 - tails])
         low, high = np.reshape(limits, (2, len(levels), part.n_rows))
-        is_complete = part.collect(lambda piece: piece.columns.get(".complete", np.True_)) > 0
+        is_complete = part.collect(lambda piece: piece.columns.get(".complete", np.ones(1))) > 0
         centre = part.mean() if point == "mean" else median
         return cls(
             cases[rows.case], rows.series, rows.model, rows.step, centre, low, high, is_complete

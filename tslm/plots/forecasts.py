@@ -125,8 +125,8 @@ def _along_predictor(
     ax: Axes, result: Result, series: int, fan: Fan, name: str, paints: dict[Any, Any]
 ) -> str:
     response = next(iter(result.fits.values())).program.response.name
-    seen = [marks.history(result.panel, series, column)[1] for column in (name, response)]
-    note = marks.points(ax, *seen, base=GREY)
+    x, y = (marks.history(result.panel, series, column)[1] for column in (name, response))
+    note = marks.points(ax, x, y, GREY)
     for (case, model), own in fan.lines():
         pieces = [p for p in result.pieces if series in p.series and name in p.cells.values]
         if not pieces:
@@ -163,9 +163,8 @@ def _along_time(
     elif has_order and asked.history is not False:
         for name in dict.fromkeys(fit.program.response.name for fit in result.fits.values()):
             steps, values = _observed(result, series, name, later, fan, asked.history)
-            dots = {"marker": "o", "markersize": 3} if result.total_by else {}
             if result.total_by:
-                ax.plot(marks.positions(calendar, steps), values, color=INK, linewidth=1.1, **dots)
+                ax.plot(marks.positions(calendar, steps), values, ".-", color=INK, linewidth=1.1)
             else:
                 marks.time_line(ax, calendar, steps, values, label="Data")
     lines = list(fan.lines())

@@ -14,7 +14,7 @@ from matplotlib.patches import Patch
 from matplotlib.transforms import ScaledTranslation
 
 from tslm.data import Calendar, Factor, Panel
-from tslm.data.civil import DAY
+from tslm.data.civil import DAY, MINUTE
 from tslm.data.dated import DatedCalendar
 from tslm.plots.style import GREY, INK, inches, label, plain, tint
 
@@ -37,6 +37,9 @@ def time_axis(ax: Axes, panel: Panel, named: bool = True) -> None:
     if panel.calendar.is_dated:
         date_ticks(ax.xaxis, room)
         _name_few_steps(ax, panel.calendar)
+        if room < 8 and np.ptp(ax.get_xlim()) * DAY < 10 * MINUTE:
+            # The date and time in the corner would run into the axis' name.
+            ax.xaxis.labelpad = 16
     else:
         ax.xaxis.set_major_locator(ticker.MaxNLocator(room, integer=True, steps=[1, 2, 5, 10]))
         ax.ticklabel_format(axis="x", useOffset=False)
@@ -62,8 +65,9 @@ def _name_few_steps(ax: Axes, calendar: Any) -> None:
 def date_ticks(axis: Any, room: int) -> None:
     """Put at most about `room` short dates on an axis."""
     # With fewer than 7, matplotlib has no spacing for some spans, and warns.
-    locator = dates.AutoDateLocator(minticks=2, maxticks=max(room, 7))
+    locator = dates.AutoDateLocator(minticks=2 if room < 8 else 3, maxticks=max(room, 7))
     locator.intervald[dates.YEARLY] = [1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000]
+    locator.maxticks[dates.MICROSECONDLY] = room
     locator.intervald[dates.MONTHLY] = [1, 3, 6]
     axis.set_major_locator(locator)
     axis.set_major_formatter(dates.ConciseDateFormatter(locator))
@@ -122,8 +126,8 @@ def time_line(
     is_drawn = np.r_[False, np.isfinite(y), False]
     is_alone = is_drawn[1:-1] & ~is_drawn[:-2] & ~is_drawn[2:]
     if is_alone.any():
-        look = {"marker": "o", "markersize": 2.5, "markevery": is_alone.tolist()} | look
-    look = {"color": INK, "linewidth": 1.1 if len(kept) < 1000 else 0.6} | look
+        look = {"marker": "o", "markersize": 2.5, "markevery": is_alone.tolist(), **look}
+    look = {"color": INK, "linewidth": 1.1 if len(kept) < 1000 else 0.6, **look}
     return ax.plot(positions(calendar, x), y, **look)[0]
 
 
@@ -135,7 +139,9 @@ def band(
     ax.fill_between(x[kept], low[kept], high[kept], color=tint(base, opacity), linewidth=0)
 
 
-def points(ax: Axes, x: np.ndarray, y: np.ndarray, base: Any = INK, crowd: int = 0) -> str:
+def points(
+    ax: Axes, x: np.ndarray, y: np.ndarray, base: Any = INK, crowd: int = 0, marker: str = "o"
+) -> str:
     """Draw a scatter, fainter the fuller it is, and return a note if it had to be sampled.
 
     Args:
@@ -144,6 +150,7 @@ def points(ax: Axes, x: np.ndarray, y: np.ndarray, base: Any = INK, crowd: int =
         y: Their heights.
         base: Their colour.
         crowd: The number of points in the panel, if others are drawn by other calls.
+        marker: "o" for dots, or "x" for crosses.
     """
     rows = np.flatnonzero(np.isfinite(x) & np.isfinite(y))
     count, note = max(len(rows), crowd), ""
@@ -155,7 +162,13 @@ def points(ax: Axes, x: np.ndarray, y: np.ndarray, base: Any = INK, crowd: int =
         note = f"A sample of {MOST_POINTS:,} of {count:,} points, with the extremes."
     size, opacity = (24, 0.85) if count <= 60 else (12, 0.6) if count <= 1500 else (4, 0.3)
     ax.scatter(
-        x[rows], y[rows], size, color=tint(base, opacity), linewidths=0, rasterized=count > 1500
+        x[rows],
+        y[rows],
+        size,
+        color=tint(base, opacity),
+        marker=marker,
+        linewidths=0.8 * (marker == "x"),
+        rasterized=count > 1500,
     )
     return note
 
@@ -185,7 +198,7 @@ def level_ticks(ax: Axes, levels: Sequence[object]) -> None:
     stride = next((size for size in even if size >= stride > 1), stride)
     places = np.arange(0, len(levels), stride)
     width = max(room // len(places) - 1, longest)
-    name_ticks(ax.xaxis, places, [levels[at] for at in places], width)
+    name_ticks(ax.xaxis, places, levels[::stride], width)
     ax.set_xlim(-0.6, len(levels) - 0.4)
 
 
@@ -195,3 +208,33 @@ def nudge(ax: Axes, artists: Iterable[Artist], points: float) -> None:
     ax.autoscale_view()
     for artist in artists:
         artist.set_transform(ax.transData + shift)
+
+
+def name_points(
+    ax: Axes, x: np.ndarray, y: np.ndarray, names: list[str], base: Any, side: int = 0
+) -> None:
+    """Write beside points, moving a name up from the one below it if they would touch.
+
+    Args:
+        ax: Where the points are drawn.
+        x: Their places across.
+        y: Their heights.
+        names: What to write.
+        base: The text's colour.
+        side: 1 to write on the right of each; by default towards the middle of the panel.
+    """
+    low, high = ax.get_ylim()
+    heights, free = (y - low) / (high - low) * inches(ax)[1] * 72, -np.inf
+    for at in np.argsort(heights)[: np.isfinite(heights).sum()]:
+        free = max(heights[at], free + 12)
+        way = side or (-1 if x[at] > np.mean(ax.get_xlim()) else 1)
+        ax.annotate(
+            plain(names[at]),
+            (x[at], y[at]),
+            (5 * way, free - heights[at]),
+            textcoords="offset points",
+            ha="left" if way > 0 else "right",
+            va="center",
+            fontsize="small",
+            color=base,
+        )

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib import ticker
 from matplotlib.axes import Axes
 
 from tslm.data import Factor
@@ -23,10 +24,8 @@ from tslm.plots.style import (
     ORANGE,
     Canvas,
     first_of,
-    inches,
     label,
     new_figure,
-    plain,
 )
 from tslm.tables import diagnostics
 from tslm.tables.assemble import Fits
@@ -59,6 +58,7 @@ def overview(fits: Fits, ax: Any) -> Any:
         label(over_time, y=name, title=unit.title)
         correlogram(by_lag, unit.steps, values, panel.calendar.seasonal_lag)
         histogram(by_size, values)
+        by_size.yaxis.set_major_locator(ticker.MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
         label(by_size, name, "Count")
     canvas.note(note)
     return canvas.result(None if len(units) == 1 else (-1, 3))
@@ -170,29 +170,10 @@ def influence(fits: Fits, ax: Any) -> Any:
         axes.margins(0.06, 0.1)
         calendar = unit.fit.panel.calendar
         names = [f"{calendar.label(unit.steps[row])} (D = {distance[row]:.2g})" for row in worst]
-        _name_points(axes, x[worst], y[worst], names)
+        marks.name_points(axes, x[worst], y[worst], names, ORANGE)
         label(axes, "Leverage", "Studentised residual", unit.title)
     canvas.note("Marked: the rows with the largest Cook's distance, D.", *notes)
     return canvas.result()
-
-
-def _name_points(ax: Axes, x: np.ndarray, y: np.ndarray, names: list[str]) -> None:
-    """Write beside points, on their inner side, moving a name up from one that is below it."""
-    low, high = ax.get_ylim()
-    heights, free = (y - low) / (high - low) * inches(ax)[1] * 72, -np.inf
-    for at in np.argsort(heights):
-        free = max(heights[at], free + 13)
-        is_right = x[at] > np.mean(ax.get_xlim())
-        ax.annotate(
-            plain(names[at]),
-            (x[at], y[at]),
-            (-6 if is_right else 6, free - heights[at]),
-            textcoords="offset points",
-            ha="right" if is_right else "left",
-            va="center",
-            fontsize="small",
-            color=ORANGE,
-        )
 
 
 def autocorrelations(fits: Fits, lags: int | None, partial: bool, ax: Any) -> Any:

@@ -20,7 +20,7 @@ from tslm.plots.correlogram import correlogram
 from tslm.plots.residuals import histogram
 from tslm.plots.style import BLUE, COLOUR_MAP, INK, MOST_FACETS, Canvas, first_of, label
 
-_MOST_CYCLES = 400
+_MOST_CYCLES, _MOST_CYCLE_VALUES = 400, 100_000
 _MOST_SUBSERIES = 60
 _MOST_MATRIX_COLUMNS = 8
 Names = str | Sequence[str] | None
@@ -38,10 +38,12 @@ class Columns:
         """Read the columns in `y`, or else every numeric one."""
         if isinstance(data, pd.Series) and data.name is None:
             data = data.rename("Value")
-        asked = None if y is None else list(y) if isinstance(y, list | tuple | pd.Index) else [y]
+        asked: Any = (
+            None if y is None else list(y) if isinstance(y, list | tuple | pd.Index) else [y]
+        )
         panel = to_panel(
             data, columns=asked, responses=asked or (), needs_time=needs_time, **layout
-        )  # type: ignore[arg-type]
+        )
         numeric = [name for name, values in panel.columns.items() if isinstance(values, np.ndarray)]
         for name in asked or ():
             if name in panel.columns and name not in numeric:
@@ -97,11 +99,12 @@ def seasons(data: Columns, period: Any, ax: Any) -> Any:
 
     span = moment(np.array([min(f[1][0] for f in facets), max(f[1][-1] for f in facets)]))
     scale = cm.ScalarMappable(colors.Normalize(*span), COLOUR_MAP)
+    most = min(_MOST_CYCLES, _MOST_CYCLE_VALUES // len(names))
     for axes, steps, values in facets:
         codes, cycle = _seasons(panel, steps, period)
         edges = np.flatnonzero(np.diff(cycle, prepend=-1, append=-1))
         count = len(edges) - 1
-        chosen = np.unique(np.linspace(0, count - 1, min(count, _MOST_CYCLES)).astype(int))
+        chosen = np.unique(np.linspace(0, count - 1, min(count, most)).astype(int))
         lines = np.full((len(chosen), len(names), 2), np.nan)
         lines[..., 0] = np.arange(len(names))
         for line, start, stop in zip(lines, edges[chosen], edges[chosen + 1], strict=True):

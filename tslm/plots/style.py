@@ -30,10 +30,10 @@ def colour(position: int) -> str:
     """Return the colour of the n-th line; past the palette's end, a lighter or darker one."""
     turn, at = divmod(position, len(COLOURS))
     base = np.array(to_rgb(COLOURS[at]))
-    return to_hex((base, 0.5 + base / 2, base / 2)[turn % 3])
+    return to_hex(tuple((base, 0.5 + base / 2, base / 2)[turn % 3]))
 
 
-def tint(base: Any, opacity: float) -> tuple[float, ...]:
+def tint(base: Any, opacity: float) -> tuple[float, float, float, float]:
     """Return a colour that lets others show through."""
     return (*to_rgb(base), opacity)
 
@@ -154,7 +154,7 @@ class Canvas:
         else:
             first = self.axes[0]
             text = plain(text, int(inches(first)[0] * 15), 3)
-            first.annotate(text, (0.01, 0.99), xycoords="axes fraction", va="top", **look)
+            first.annotate(text, (0.5, 1.1), xycoords=first.title, ha="center", va="bottom", **look)
 
     def legend(self, entries: Sequence[tuple[Artist, object]], title: object = None) -> None:
         """Add one legend for all panels; on a figure of our own it covers no data."""
