@@ -126,6 +126,7 @@ def test_series_that_failed_are_counted_and_left_out():
     axes = fit.plot()
     assert [ax.get_title() for ax in axes] == ["b", "c"]
     assert "Left out: 1 that failed." in words(axes[0].figure)
+    assert "Left out: 1 that failed." in words(fit.forecast(1, {"x": 0}).plot()[0].figure)
     with pytest.raises(TslmError, match="every fit failed"):
         fit.select(key="a").plot_residuals()
 
@@ -152,6 +153,7 @@ def test_a_pool_is_one_fit_and_its_series_are_panels():
         (lambda: us_fit().plot_coefficients("x"), "no coefficient 'x'"),
         (lambda: us_fit().plot_loss_surface(kind="3d"), "kind must be"),
         (lambda: tslm.SNAIVE("Beer").fit(beer()).plot_influence(), "least squares"),
+        (lambda: tslm.SNAIVE("Beer").fit(beer()).plot_coefficients(), "no coefficients"),
         (lambda: tslm.plot_tornado(beer()), "sensitivity"),
         (lambda: tslm.plot_rolling(us_fit().tidy()), "rolling"),
         (lambda: us_fit().plot(ax="left"), "must be a matplotlib Axes"),

@@ -41,6 +41,13 @@ def test_one_step_is_a_bar_since_a_fan_would_have_no_width():
     assert not lines(ax, "Data")
 
 
+def test_highest_density_intervals_of_a_skewed_forecast_are_lower_and_shorter():
+    fc = TSLM("log(Sales) ~ 1").fit(load("souvenirs")).forecast(1)
+    [equal], [shortest] = (bar_ends(fc.plot(level=95, hdi=hdi), 1) for hdi in (False, True))
+    assert (shortest < equal).all()
+    assert np.ptp(shortest) < np.ptp(equal)
+
+
 def test_totals_and_differences():
     total = us_forecast().select(scenario="Up").total().plot(level=95)
     assert_allclose(bar_ends(total, 0), [[2.735666, 5.235816]], atol=1e-6)

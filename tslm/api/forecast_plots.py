@@ -20,6 +20,7 @@ class ForecastPlots(ForecastBase):
         data: Any = None,
         *,
         level: Levels = (80, 95),
+        hdi: bool = False,
         history: int | bool | None = None,
         point: str = "mean",
         ax: Any = None,
@@ -33,17 +34,18 @@ class ForecastPlots(ForecastBase):
         Args:
             data: A frame with later values of the response, to draw what actually happened.
             level: The intervals' coverage in percent: one, several or None.
+            hdi: Whether they are the shortest intervals, in place of those with equal tails.
             history: How many steps of the past to show; True for all, False for none. By default
                 20 for each step ahead, and at least 250.
             point: The line: "mean" or "median".
             ax: Axes to draw on, one for each panel.
         """
-        from tslm.plots import backtests, forecasts
+        from tslm.plots import backtests, fans, forecasts
 
         one_of(point, ["mean", "median"], "point")
         if history is not None and not isinstance(history, bool):
             history = whole_number(history, "history", 0)
-        asked = forecasts.Request(np.sort(read_levels(level))[::-1], point, history, data)
+        asked = fans.Request(np.sort(read_levels(level))[::-1], hdi, point, history, data)
         draw = forecasts.forecast if self._result.folds is None else backtests.origins
         return draw(self._result, asked, ax)
 

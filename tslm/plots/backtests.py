@@ -13,7 +13,6 @@ from tslm.errors import TslmError, suggest
 from tslm.forecasting import Result
 from tslm.plots import fans, marks
 from tslm.plots.choice import series_title
-from tslm.plots.forecasts import Request
 from tslm.plots.style import GREY, INK, MOST_FACETS, Canvas, colour, first_of, label
 from tslm.tables.assemble import MODEL
 
@@ -31,7 +30,7 @@ def _spaced(origins: np.ndarray, horizon: int, end: int) -> np.ndarray:
     return np.array(chosen[::-1])
 
 
-def origins(result: Result, asked: Request, ax: Any) -> Any:
+def origins(result: Result, asked: fans.Request, ax: Any) -> Any:
     """Draw the data of the first series, and the forecasts from some of their origins."""
     assert result.folds is not None
     if result.total_by is not None:
@@ -45,7 +44,7 @@ def origins(result: Result, asked: Request, ax: Any) -> Any:
         one: own[_spaced(last[own], horizon, whole.last[one])] for one, own in by_series.items()
     }
     chosen = np.concatenate(list(shown.values()))
-    fan = fans.Fan.of(result, np.zeros(1, dtype=np.intp), chosen, asked.levels, asked.point)
+    fan = fans.Fan.of(result, np.zeros(1, dtype=np.intp), chosen, asked)
     canvas = Canvas.of(len(shown), ax)
     for axes, (one, own) in zip(canvas.axes, shown.items(), strict=True):
         reach = max(last[own[-1]] - last[own[0]] + horizon, 60) // 3

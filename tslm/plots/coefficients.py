@@ -56,6 +56,8 @@ def intervals(fits: Fits, terms: Terms, asked: Inference, ax: Any) -> Any:
     cut = first_of(MOST_FACETS, len(lines), "quantiles", "quantiles=")
     lines = dict(list(lines.items())[:MOST_FACETS])
     known = list(dict.fromkeys(term for table in lines.values() for term in table["term"]))
+    if not known:
+        raise TslmError(f"{units[0].fit.program.plan.text} has no coefficients to plot.")
     names = _chosen(known, terms)
     if terms is None and len(names) > 1:
         # The constant's size would flatten the others.

@@ -13,8 +13,20 @@ from tslm.forecasting import Result
 from tslm.forecasting.combine import subset
 from tslm.plots import marks
 from tslm.plots.style import GREY
+from tslm.tables.forecasts import summary
 
 _OPACITY = 0.18
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the caller asked to see; the arguments of `Forecast.plot`."""
+
+    levels: np.ndarray  # the widest first
+    hdi: bool
+    point: str
+    history: int | bool | None
+    data: Any
 
 
 @dataclass(frozen=True)
@@ -31,16 +43,16 @@ class Fan:
     is_complete: np.ndarray  # false for a total of part of its period
 
     @classmethod
-    def of(
-        cls, result: Result, cases: np.ndarray, series: np.ndarray, levels: np.ndarray, point: str
-    ) -> Fan:
+    def of(cls, result: Result, cases: np.ndarray, series: np.ndarray, asked: Request) -> Fan:
         """Compute the forecasts of some cases and series, and no others."""
         part = subset(result, cases=cases if result.labels else None, series=series)
-        rows, tails = part.rows, (1 - levels / 100) / 2
-        median, *limits = part.quantile(np.r_[0.5, tails, 1 - tails])
-        low, high = np.reshape(limits, (2, len(levels), part.n_rows))
-        is_complete = part.collect(lambda piece: piece.columns.get(".complete", np.ones(1))) > 0
-        centre = part.mean() if point == "mean" else median
+        rows, table = part.rows, summary(part, asked.levels, asked.hdi)
+        low, high = (
+            table[[f".{side}_{level:g}" for level in asked.levels]].to_numpy(float).T
+            for side in ("lower", "upper")
+        )
+        centre = table[f".{asked.point}"].to_numpy()
+        is_complete = np.asarray(table.get(".complete", np.ones(len(table), dtype=bool)))
         return cls(
             cases[rows.case], rows.series, rows.model, rows.step, centre, low, high, is_complete
         )

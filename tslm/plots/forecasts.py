@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from tslm.data import Factor, Panel, conform
 from tslm.forecasting import Result
 from tslm.plots import fans, marks
 from tslm.plots.choice import series_title
-from tslm.plots.fans import Fan
+from tslm.plots.fans import Fan, Request
 from tslm.plots.style import (
     COLOUR_MAP,
     COLOURS,
@@ -32,16 +32,6 @@ _MOST_BARS = 30
 _LEAST_HISTORY, _HISTORY_PER_STEP = 250, 20
 
 
-@dataclass(frozen=True)
-class Request:
-    """What the caller asked to see."""
-
-    levels: np.ndarray  # the widest first
-    point: str
-    history: int | bool | None
-    data: Any
-
-
 def forecast(result: Result, asked: Request, ax: Any) -> Any:
     """Draw a panel for each of the first series."""
     everyone, count = fans.forecast_series(result), fans.n_cases(result)
@@ -50,7 +40,7 @@ def forecast(result: Result, asked: Request, ax: Any) -> Any:
     most = _MOST_BARS if is_total else _MOST_LINES
     cases = np.unique(np.linspace(0, count - 1, min(count, most)).round().astype(np.intp))
     levels = asked.levels[:0] if is_crowded else asked.levels
-    fan = Fan.of(result, cases, series, levels, asked.point)
+    fan = Fan.of(result, cases, series, replace(asked, levels=levels))
     later = _later_data(result, asked.data)
     names = fans.case_names(result, cases)
     lines = {line: fans.line_name(result, names[line[0]], line[1]) for line, _ in fan.lines()}
@@ -58,6 +48,8 @@ def forecast(result: Result, asked: Request, ax: Any) -> Any:
     size = size or ((5, 1.3 + 0.32 * len(lines)) if is_total else None)
     canvas = Canvas.of(len(series), ax, 2 if is_total and len(series) > 3 else None, size)
     notes = [first_of(len(series), len(everyone))]
+    n_failed = sum(len(piece.series) for piece in result.pieces if piece.outcomes is None)
+    notes += [f"Left out: {n_failed:,} that failed."] * bool(n_failed)
     notes += [f"{len(cases)} of {count:,} scenarios, evenly spaced."] * (count > len(cases))
     paints = {line: colour(at) for at, line in enumerate(lines)}
     if is_crowded:

@@ -225,8 +225,10 @@ def name_points(
     """
     low, high = ax.get_ylim()
     heights, free = (y - low) / (high - low) * inches(ax)[1] * 72, -np.inf
-    for at in np.argsort(heights)[: np.isfinite(heights).sum()]:
-        free = max(heights[at], free + 12)
+    order = np.argsort(heights)[: np.isfinite(heights).sum()]
+    for rank, at in enumerate(order):
+        ceiling = inches(ax)[1] * 72 + 6 - 12 * (len(order) - rank)
+        free = min(max(heights[at], free + 12), ceiling)
         way = side or (-1 if x[at] > np.mean(ax.get_xlim()) else 1)
         ax.annotate(
             plain(names[at]),
