@@ -73,3 +73,24 @@ def test_only_the_ill_conditioned_series_of_a_block_need_qr():
     b = a + noise * np.where(np.arange(300) % 7, 1, 1e-6)[:, None]
     solution = solve(block([np.ones((1, 50)), a, b], 300), 1 + 2 * a + 3 * b, np.ones((1, 50)))
     np.testing.assert_allclose(solution.coef, [[1, 2, 3]] * 300, rtol=1e-8)
+
+
+@pytest.mark.parametrize("is_ragged", [False, True])
+@pytest.mark.parametrize("own_at", [1, 6, 9])
+def test_many_series_with_dummies_and_own_columns(is_ragged, own_at):
+    rng = np.random.default_rng(own_at)
+    n_series, step = 600, np.arange(48)
+    columns = [np.ones((1, 48)), step[None] * 1.0, *((step[None] % 7 == j) * 1.0 for j in range(7))]
+    columns.insert(own_at, rng.normal(3, 1, (n_series, 48)))
+    design, y = block(columns, n_series), rng.normal(size=(n_series, 48))
+    used = rng.random(y.shape) > 0.1 if is_ragged else np.ones((1, 48), dtype=bool)
+    solution = solve(design, y, used)
+    # The seventh dummy completes the constant.
+    last_dummy = 8 if own_at == 9 else 9
+    assert (solution.kept == (np.arange(10) != last_dummy)).all()
+    x = np.delete(design.dense(), last_dummy, axis=2) * used[:, :, None]
+    inverse = np.linalg.pinv(x)
+    expected = np.insert((inverse @ y[:, :, None])[:, :, 0], last_dummy, 0.0, axis=1)
+    np.testing.assert_allclose(solution.coef, expected, atol=1e-11)
+    hat = np.einsum("stk,skt->st", x, inverse)
+    np.testing.assert_allclose(solution.leverage(design, used), hat, atol=1e-11)

@@ -17,6 +17,8 @@ from tslm.linalg.design import Design
 _DEPENDENT = 1e-14
 _ROUNDING = 32 * np.finfo(np.float64).eps
 _BLAS_ROWS = 100
+# More columns than this enter together, by matrix products.
+_FEW_COLUMNS = 3
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ class Projection:
 
     def compressed(self) -> Projection:
         """Rotate the rows into no more than there are columns. Sums of products are unchanged."""
-        upper = np.linalg.qr(self.values.swapaxes(-1, -2), mode="r")
+        upper = np.asarray(np.linalg.qr(self.values.swapaxes(-1, -2), mode="r"))
         return Projection(np.ascontiguousarray(upper.swapaxes(-1, -2)), self.rank, None)
 
     def waiting(self, columns: np.ndarray | slice) -> Projection:
@@ -66,6 +68,11 @@ class Projection:
     def including(self, columns: np.ndarray) -> Projection:
         """Add columns (S, ..., w, T), which must be what is left of them in these fits."""
         values, rank, spare = self.values, self.rank, self.spare
+        if columns.shape[-2] > _FEW_COLUMNS:
+            units = _orthonormal(columns)
+            rank = rank + np.count_nonzero(dots(units, units), axis=-1)
+            spare = None if spare is None else spare - np.einsum("...wt,...wt->...t", units, units)
+            return Projection(_off_all(values, units), rank, spare)
         for _ in range(columns.shape[-2]):
             column, columns = columns[..., :1, :], columns[..., 1:, :]
             squares = dots(column, column)
@@ -118,3 +125,24 @@ def _off(values: np.ndarray, column: np.ndarray, inverse: np.ndarray) -> np.ndar
     """Return values (..., m, T) less their parts along a column (..., 1, T)."""
     along = (dots(values, column) * inverse)[..., None] * column
     return np.subtract(values, along, out=along)
+
+
+def _orthonormal(columns: np.ndarray) -> np.ndarray:
+    """Orthonormalise columns (..., w, T) in order, by halves. A dependent one becomes zero."""
+    half = columns.shape[-2] // 2
+    if not half:
+        squares = dots(columns, columns)
+        scale = (squares > _DEPENDENT) / np.sqrt(np.maximum(squares, _DEPENDENT))
+        return columns * scale[..., None]
+    early = _orthonormal(columns[..., :half, :])
+    late = _orthonormal(_off_all(columns[..., half:, :], early))
+    return np.concatenate([early, late], axis=-2)
+
+
+def _off_all(values: np.ndarray, units: np.ndarray) -> np.ndarray:
+    """Return values (..., m, T) less their parts along orthonormal columns (..., w, T)."""
+    # The second pass removes what rounding in the units' angles leaves of the first.
+    for _ in range(min(units.shape[-2], 2)):
+        along = (values @ units.swapaxes(-1, -2)) @ units
+        values = np.subtract(values, along, out=along)
+    return values

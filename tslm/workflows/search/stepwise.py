@@ -90,8 +90,12 @@ def _descend(
     series, needs_term = np.arange(n_series), not menu.intercept and not menu.n_kept
 
     for _ in range(20 * n_terms + 1):
-        pairs = list(_each_term(start, menu.widths, active))
-        without, within = (joined([judge.sums(pair[side]) for pair in pairs]) for side in (0, 1))
+        terms, *sides = zip(*_each_term(start, menu.widths, active), strict=True)
+        order = np.argsort(np.concatenate(terms))
+        without, within = (
+            {name: x[:, order] for name, x in joined([*map(judge.sums, side)]).items()}
+            for side in sides
+        )
         now, moved = _by_side(within, without, active), _by_side(without, within, active)
         loss, current = judge.loss(moved, criterion), judge.loss(now, criterion)[:, :1]
         size = active.sum(axis=1, keepdims=True)
@@ -122,22 +126,60 @@ def _by_side(if_in: Sums, if_out: Sums, active: np.ndarray) -> Sums:
 
 
 def _each_term(
-    fits: Projection, widths: np.ndarray, active: np.ndarray
-) -> Iterator[tuple[Projection, Projection]]:
-    """Yield, for each waiting term, the fit of all other active terms without it and with it.
+    start: Projection, widths: np.ndarray, active: np.ndarray
+) -> Iterator[tuple[np.ndarray, Projection, Projection]]:
+    """Yield some terms, and for each the fit of all other active terms without it and with it.
 
     Halving shares the work: each half's fits all start from the active terms of the other half.
+    A batch holds fits (S, N) in which the terms from `first` up to `stop`, each (N,), still wait.
     """
-    if len(widths) == 1:
-        without = fits.waiting(slice(-1, None))
-        yield without, without.including(fits.values[:, :, :-1])
-        return
-    is_late = np.arange(len(widths)) >= len(widths) // 2
-    for half in (~is_late, is_late):
-        is_added = np.repeat(active & ~half, widths, axis=1)
-        added = np.flatnonzero(is_added.any(axis=0))
-        columns = fits.values[:, :, added] * is_added[:, None, added, None]
-        waiting = np.flatnonzero(np.append(np.repeat(half, widths), True))
-        yield from _each_term(
-            fits.waiting(waiting).including(columns), widths[half], active[:, half]
-        )
+    edges = np.append(0, np.cumsum(widths))
+    is_in = np.repeat(active, widths, axis=1)
+    batches = [(start, np.array([0]), np.array([len(widths)]))]
+    while batches:
+        fits, first, stop = batches.pop()
+        if stop[0] - first[0] == 1:
+            without = fits.waiting(slice(-1, None))
+            yield first, without, without.including(fits.values[:, :, :-1])
+            continue
+        middle, parent = (first + stop) // 2, np.tile(np.arange(len(first)), 2)
+        own = np.array([np.append(first, middle), np.append(middle, stop)])
+        other = np.roll(own, len(first), axis=1)
+        # Halves of about one width go on together, padded with zeros.
+        kinds = 2 * np.frexp(edges[own[1]] - edges[own[0]])[1] + (own[1] - own[0] == 1)
+        for kind in np.unique(kinds):
+            at = np.flatnonzero(kinds == kind)
+            spans = edges[own[:, at]], edges[other[:, at]], edges[first[parent[at]], None]
+            batches.append((_halved(fits, parent[at], *spans, is_in), *own[:, at]))
+
+
+def _halved(
+    fits: Projection,
+    parent: np.ndarray,
+    own: np.ndarray,
+    other: np.ndarray,
+    offset: np.ndarray,
+    is_in: np.ndarray,
+) -> Projection:
+    """Add the `other` columns that are in to some fits (N,), and leave only their `own` waiting.
+
+    Both are spans (2, N) of all the columns, and `offset` (N, 1) is each fit's first waiting one.
+    """
+
+    def padded(span: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        columns = span[0, :, None] + np.arange((span[1] - span[0]).max())
+        return np.minimum(columns, span[1, :, None] - 1), columns < span[1, :, None]
+
+    columns, is_real = padded(other)
+    is_added = is_in[:, columns] & is_real
+    is_needed, each = is_added.any(axis=0), np.arange(len(parent))[:, None]
+    order = np.argsort(~is_needed, axis=1, kind="stable")[:, : is_needed.sum(axis=1).max()]
+    added = fits.values[:, parent[:, None], columns[each, order] - offset]
+    added *= is_added[:, each, order, None]
+
+    columns, is_real = padded(own)
+    waiting = np.hstack([columns - offset, np.full(offset.shape, -1)])
+    values = fits.values[:, parent[:, None], waiting]
+    values[:, :, :-1][:, ~is_real] = 0.0
+    spare = None if fits.spare is None else fits.spare[:, parent]
+    return Projection(values, fits.rank[:, parent], spare).including(added)
