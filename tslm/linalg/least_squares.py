@@ -106,7 +106,7 @@ def _white_lengths(solution: Solution, slab: Slab) -> np.ndarray:
 
 
 @dataclass
-class _Work:
+class Work:
     """A solution in centred coordinates, with the series on the last axis."""
 
     inverse: np.ndarray  # (k, k, 1|S)
@@ -132,14 +132,14 @@ def solve(design: Design, y: np.ndarray, weights: np.ndarray) -> Solution:
     """
     problem = Centred.of(design, y, weights)
     moments = problem.moments()
-    work, inflation, cancelled = _solve_gram(moments)
+    work, inflation, cancelled = solve_gram(moments)
     is_small = np.prod(design.shape) < _SMALL_PROBLEM
     doubtful = np.flatnonzero(inflation > (_SMALL_QR_INFLATION if is_small else QR_INFLATION))
     if len(doubtful):
         _solve_by_qr(problem, _floor(moments), work, doubtful)
     if len(doubtful) or cancelled.any() or (inflation > REFINE_INFLATION).any():
         _refine(problem, work)
-    return _finish(moments, work)
+    return to_solution(moments, work)
 
 
 def solve_moments(moments: Moments) -> tuple[Solution, np.ndarray]:
@@ -148,8 +148,8 @@ def solve_moments(moments: Moments) -> tuple[Solution, np.ndarray]:
     Also returns a mask, (S,), of the results that may be good to fewer than ten digits. Fit those
     again with `solve`.
     """
-    work, inflation, cancelled = _solve_gram(moments)
-    return _finish(moments, work), cancelled | (inflation > QR_INFLATION / 10)
+    work, inflation, cancelled = solve_gram(moments)
+    return to_solution(moments, work), cancelled | (inflation > QR_INFLATION / 10)
 
 
 def _floor(moments: Moments) -> np.ndarray:
@@ -160,11 +160,11 @@ def _floor(moments: Moments) -> np.ndarray:
     return (_ROUNDING * centre.T) ** 2 * moments.xx[0, 0]
 
 
-def _solve_gram(moments: Moments) -> tuple[_Work, np.ndarray, np.ndarray]:
+def solve_gram(moments: Moments) -> tuple[Work, np.ndarray, np.ndarray]:
     """Return the solution, each series' largest variance inflation, and where rss lost digits."""
     squares = diagonal(moments.xx)
     inverse, kept = invert_gram(moments.xx, _floor(moments), moments.n_common)
-    work = _Work(inverse, kept, moments.xy, moments.yy, moments.n_common)
+    work = Work(inverse, kept, moments.xy, moments.yy, moments.n_common)
     work.coef, explained = work.step(moments.xy)
     work.rss = moments.yy - explained
     # How much larger than each column the parts are that cancel to give what is new in it.
@@ -176,7 +176,7 @@ def _solve_gram(moments: Moments) -> tuple[_Work, np.ndarray, np.ndarray]:
     return work, inflation, work.rss < CANCELLATION * size
 
 
-def _solve_by_qr(problem: Centred, floor: np.ndarray, work: _Work, series: np.ndarray) -> None:
+def _solve_by_qr(problem: Centred, floor: np.ndarray, work: Work, series: np.ndarray) -> None:
     n_series, _, k = problem.design.shape
     weights = problem.weights if len(problem.weights) == 1 else problem.weights[series]
     upper = np.zeros((len(series), 0, k + 1))
@@ -184,7 +184,7 @@ def _solve_by_qr(problem: Centred, floor: np.ndarray, work: _Work, series: np.nd
         rows = np.empty((len(series), slots.stop - slots.start, k + 1))
         rows[:, :, :k], rows[:, :, k] = slab.dense(), problem.y[series, slots]
         rows *= np.sqrt(weights[:, slots, None])
-        upper = np.linalg.qr(np.concatenate([upper, rows], axis=1), mode="r")
+        upper = np.asarray(np.linalg.qr(np.concatenate([upper, rows], axis=1), mode="r"))
     floor = np.broadcast_to(floor, (k, n_series))[:, series]
     inverse, kept, effects, work.rss[series] = invert_columns(upper, floor)
     work.coef[:, series] = np.einsum("abs,as->bs", inverse, effects)
@@ -195,7 +195,7 @@ def _solve_by_qr(problem: Centred, floor: np.ndarray, work: _Work, series: np.nd
         work.n_common = 0
 
 
-def _refine(problem: Centred, work: _Work) -> None:
+def _refine(problem: Centred, work: Work) -> None:
     """Take one step of iterative refinement, and get rss from the residuals themselves."""
     cross, rss = np.zeros(work.coef.shape), np.zeros(work.rss.shape)
     for slots, slab in problem.design.slabs():
@@ -207,7 +207,7 @@ def _refine(problem: Centred, work: _Work) -> None:
     work.coef, work.rss = work.coef + correction, rss - explained
 
 
-def _finish(moments: Moments, work: _Work) -> Solution:
+def to_solution(moments: Moments, work: Work) -> Solution:
     """Move a solution back from the centre, and recognise exact fits."""
     coef, tss = np.ascontiguousarray(work.coef.T), moments.yy
     rounded = moments.yy + (work.coef**2 * diagonal(moments.xx)).sum(axis=0)

@@ -15,10 +15,10 @@ from tslm.linalg.design import Design
 from tslm.linalg.least_squares import (
     QR_INFLATION,
     Solution,
-    _finish,
-    _solve_gram,
-    _Work,
+    Work,
     solve,
+    solve_gram,
+    to_solution,
 )
 from tslm.linalg.moments import Moments
 from tslm.linalg.running_sums import Frame, Rows, Runs, common_rows, window_sums
@@ -78,8 +78,8 @@ def _moments(sums: np.ndarray, centre: np.ndarray, intercept: bool) -> Moments:
     )
 
 
-def _solve(moments: Moments) -> tuple[_Work, np.ndarray]:
-    work, inflation, cancelled = _solve_gram(moments)
+def _solve(moments: Moments) -> tuple[Work, np.ndarray]:
+    work, inflation, cancelled = solve_gram(moments)
     return work, cancelled | (inflation > QR_INFLATION / 10)
 
 
@@ -89,10 +89,10 @@ def _fit(runs: Runs, frame: Frame, sums: np.ndarray) -> Solution:
     doubtful &= runs.numbers() >= 0
     while doubtful.any():
         _mend(runs, frame, work, doubtful)
-    return _finish(moments, work)
+    return to_solution(moments, work)
 
 
-def _mend(runs: Runs, frame: Frame, work: _Work, doubtful: np.ndarray) -> None:
+def _mend(runs: Runs, frame: Frame, work: Work, doubtful: np.ndarray) -> None:
     """Settle the first doubtful window of some runs, and the later ones that resemble it."""
     n_runs, (lanes, depth, _), k = len(runs.end), runs.places.shape, len(work.coef)
     first = np.where(doubtful.reshape(lanes, depth, -1), runs.places, lanes * depth).min((0, 1))
@@ -131,7 +131,7 @@ def _mend(runs: Runs, frame: Frame, work: _Work, doubtful: np.ndarray) -> None:
     doubtful[at] = False
 
 
-def _solve_rows(rows: Rows, runs: Runs, centre: np.ndarray) -> _Work:
+def _solve_rows(rows: Rows, runs: Runs, centre: np.ndarray) -> Work:
     """Solve each run's first window from its rows, in coordinates about `centre`."""
     index = runs.begin[:, None] + np.arange((runs.end - runs.begin).max() + 1)
     values = rows.columns.take(np.minimum(index, runs.end[:, None]), axis=1)
@@ -144,4 +144,4 @@ def _solve_rows(rows: Rows, runs: Runs, centre: np.ndarray) -> _Work:
     if rows.intercept:
         root[:, :1] += (centre[:-1].T - fit.centre)[:, None] @ root
         coef[0] += (coef * centre[:-1]).sum(axis=0) - centre[-1]
-    return _Work(root.T, np.broadcast_to(fit.kept, shape[:2]).T, coef, fit.rss)
+    return Work(root.T, np.broadcast_to(fit.kept, shape[:2]).T, coef, fit.rss)
