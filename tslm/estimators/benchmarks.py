@@ -19,6 +19,9 @@ from tslm.estimators.base import (
     Sampler,
     Summary,
 )
+from tslm.estimators.common import (
+    sigma_or_one,
+)
 from tslm.estimators.inference import wald_columns
 from tslm.estimators.inputs import Future, Horizon, Sample
 from tslm.estimators.least_squares import LeastSquaresFit
@@ -206,8 +209,7 @@ class RandomWalkFit(Estimate):
         return residuals - (np.nansum(residuals, axis=1) / self.n_changes.clip(1))[:, None]
 
     def bootstrap_pool(self, sample: Sample) -> np.ndarray:
-        sigma = np.sqrt(np.where(self.sigma2 > 0, self.sigma2, 1.0))
-        return self._centred_innovations(sample) / sigma[:, None]
+        return self._centred_innovations(sample) / sigma_or_one(self.sigma2)[:, None]
 
     def coefficients(self, sample: Sample, inference: Inference) -> Coefficients:
         terms = () if self.drift is None else ("b",)

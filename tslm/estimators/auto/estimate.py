@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tslm.distributions import Distribution, Shocks
-from tslm.errors import TslmError
 from tslm.estimators.auto.hindsight import Hindsight
 from tslm.estimators.auto.history import floor_of
 from tslm.estimators.auto.outlook import Outlook
@@ -16,6 +15,10 @@ from tslm.estimators.auto.structure import Structure
 from tslm.estimators.auto.weighing import Window
 from tslm.estimators.auto.wording import describe
 from tslm.estimators.base import Coefficients, Estimate, Inference, Sampler, Summary
+from tslm.estimators.common import (
+    refuse_vcov,
+    sigma_or_one,
+)
 from tslm.estimators.inference import wald_columns
 from tslm.estimators.inputs import Future, Horizon, Sample
 
@@ -54,7 +57,7 @@ class AutomaticFit(Estimate):
     def bootstrap_pool(self, sample: Sample) -> np.ndarray:
         past = Hindsight.of(self.structure, sample)
         past = replace(past, innovations=np.where(past.is_outlier, np.nan, past.innovations))
-        return past.innovations / np.sqrt(np.where(past.sigma2 > 0, past.sigma2, 1.0))[:, None]
+        return past.innovations / sigma_or_one(past.sigma2)[:, None]
 
     def linear_coef(self) -> np.ndarray:
         return self.structure.coef(self.structure.level_and_slope()[0])
@@ -87,10 +90,9 @@ class AutomaticFit(Estimate):
         return parts
 
     def coefficients(self, sample: Sample, inference: Inference) -> Coefficients:
-        if inference.vcov is not None:
-            raise TslmError(
-                "AutoTSLM's standard errors already allow for autocorrelation; leave out vcov=."
-            )
+        refuse_vcov(
+            inference, "AutoTSLM", "whose standard errors already allow for autocorrelation"
+        )
         fit, names = self.structure, sample.names
         level, slope = fit.level_and_slope()
         estimate = np.where(self.kept, fit.coef(level), np.nan)

@@ -7,10 +7,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tslm.distributions import Linear, Shocks, recurse
-from tslm.errors import TslmError
 from tslm.estimators.autoregressive.prediction import one_step
 from tslm.estimators.autoregressive.process import Grid, Whitener, coefficients, filters
 from tslm.estimators.base import Coefficients, Estimate, Inference, Sampler, Summary
+from tslm.estimators.common import (
+    correlate,
+    noise_scale,
+    refuse_vcov,
+    sigma_or_one,
+)
 from tslm.estimators.inference import normal_log_lik, wald_columns
 from tslm.estimators.inputs import Future, Horizon, Sample
 from tslm.linalg import Solution
@@ -108,17 +113,19 @@ class AutoregressiveFit(Estimate):
         (n_series, k), width = self.coef.shape, self.angles.shape[1]
         root = np.zeros((n_series, k + width, k + width))
         root[:, :k, :k] = self.line_root
-        sigma = np.sqrt(np.where(self.sigma2 > 0, self.sigma2, 1.0))
-        root[:, :, k:] = self.process_root / sigma[:, None, None]
+        root[:, :, k:] = self.process_root / sigma_or_one(self.sigma2)[:, None, None]
         return root
 
+    def _coef_root(self) -> np.ndarray:
+        """A root, (S, k, k + p), of the covariance of `coef` over sigma squared."""
+        return self.plain.covariance_root() @ self._root()[:, : self.coef.shape[1]]
+
     def covariance(self, sample: Sample, inference: Inference) -> np.ndarray:
-        if inference.vcov is not None:
-            raise TslmError(
-                f"vcov={inference.vcov!r} is for least squares; a model with autoregressive errors "
-                "already allows for them. Leave out vcov= or errors=."
-            )
-        root = self.plain.covariance_root() @ self._root()[:, : self.coef.shape[1]]
+        reason = "whose standard errors already allow for them"
+        refuse_vcov(
+            inference, "a model with autoregressive errors", reason, "Leave out vcov= or errors=."
+        )
+        root = self._coef_root()
         return self.sigma2[:, None, None] * (root @ root.swapaxes(1, 2))
 
     def coefficients(self, sample: Sample, inference: Inference) -> Coefficients:
@@ -171,7 +178,7 @@ class AutoregressiveFit(Estimate):
     def bootstrap_pool(self, sample: Sample) -> np.ndarray:
         scaled = self.innovations(sample) * np.sqrt(sample.precision)
         scaled -= (np.nansum(scaled, axis=1) / sample.n.clip(1))[:, None]
-        return scaled / np.sqrt(np.where(self.sigma2 > 0, self.sigma2, 1.0))[:, None]
+        return scaled / sigma_or_one(self.sigma2)[:, None]
 
     def other_components(self, sample: Sample, horizon: Horizon | None) -> dict[str, np.ndarray]:
         if horizon is None:
@@ -210,7 +217,7 @@ class AutoregressiveFit(Estimate):
         return Linear(future.dot(self.coef), sigma, loading, np.zeros((1, 1, 1)), df=self.df)
 
     def predict(self, future: Future) -> Linear | None:
-        spread = np.ones((1, 1, 1)) if future.weights is None else future.weights**-0.5
+        spread = noise_scale(future)
         if (spread != spread[..., :1]).any():
             return None
         line, spread = self.predict_line(future), spread[..., :1]
@@ -224,17 +231,12 @@ class AutoregressiveFit(Estimate):
         ahead = self._errors_ahead(n_slots)
         sigma = ahead.sigma[:, None] * shocks.scale(self.df)
         common = shocks.normal("coefficients", ahead.loading.shape[-1])
-        root = self.plain.covariance_root() @ self._root()[:, : self.coef.shape[1]]
-        coef = self.coef + sigma * _apply(root, common[..., : root.shape[-1]])
+        root = self._coef_root()
+        coef = self.coef + sigma * correlate(root, common[..., : root.shape[-1]])
         noise = recurse(shocks.innovations(n_slots), self._feedback())
-        errors = ahead.loc + sigma * (_apply(ahead.loading[0], common) + noise)
+        errors = ahead.loc + sigma * (correlate(ahead.loading[0], common) + noise)
 
         def sample_paths(future: Future) -> np.ndarray:
-            spread = 1.0 if future.weights is None else future.weights**-0.5
-            return future.dot(coef) + spread * errors[..., future.slots]
+            return future.dot(coef) + noise_scale(future) * errors[..., future.slots]
 
         return sample_paths
-
-
-def _apply(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
-    return np.einsum("...jm,...m->...j", matrices, vectors, optimize=True)

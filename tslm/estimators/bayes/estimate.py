@@ -8,11 +8,15 @@ import numpy as np
 
 from tslm.distributions import Shocks
 from tslm.errors import counted, listed
-from tslm.estimators.base import Coefficients, Estimate, Inference, NotApplicable, Sampler, Summary
+from tslm.estimators.base import Coefficients, Estimate, Inference, Sampler, Summary
 from tslm.estimators.bayes import adapter
 from tslm.estimators.bayes.posterior import Posterior, summarise
 from tslm.estimators.bayes.predictive import Predictive
 from tslm.estimators.bayes.priors import Prior
+from tslm.estimators.common import (
+    refuse_vcov,
+    used_rows,
+)
 from tslm.estimators.inputs import Future, Horizon, Sample
 from tslm.estimators.mixed.effects import GroupEffects, contributions
 from tslm.linalg import Solution
@@ -68,10 +72,9 @@ class BayesFit(Estimate):
         return Coefficients(tuple(named), {name: part[None] for name, part in columns.items()})
 
     def summary(self, sample: Sample) -> Summary:
-        used = np.broadcast_to(sample.used, sample.y.shape)
-        y, weights = sample.y[used], np.broadcast_to(sample.precision, used.shape)[used] * 1.0
+        y, weights = used_rows(sample, sample.y), used_rows(sample, sample.precision) * 1.0
         total = weights @ (y - weights @ y / (weights.sum() or 1.0)) ** 2
-        left = weights @ self.innovations(sample)[used] ** 2
+        left = weights @ used_rows(sample, self.innovations(sample)) ** 2
         r_hat, bulk, tail = self.diagnostics[0]
         columns = {
             "r_squared": 1 - left / total if total > 0 else np.nan,
@@ -181,5 +184,5 @@ class BayesFit(Estimate):
 
 
 def _refuse_robust(inference: Inference) -> None:
-    if inference.vcov is not None:
-        raise NotApplicable('vcov= does not apply to BayesLM. Try family="student" or sigma=.')
+    advice = 'Try family="student" or sigma=.'
+    refuse_vcov(inference, "BayesLM", "whose errors come from the posterior", advice)

@@ -11,6 +11,9 @@ import numpy as np
 
 from tslm.distributions import Distribution, Draws, Shocks
 from tslm.estimators.bayes.posterior import Posterior
+from tslm.estimators.common import (
+    used_rows,
+)
 from tslm.estimators.inputs import Future, Horizon, Sample
 
 _CHUNK_VALUES = 1_000_000
@@ -111,15 +114,14 @@ def parts(shape: tuple[int, ...], n_draws: int) -> Iterator[Part]:
 
 def as_future(sample: Sample) -> Future:
     """Lay the used rows of a history in one line, as a future for a sampler."""
-    used = np.broadcast_to(sample.used, sample.y.shape)
 
     def line_up(values: np.ndarray) -> np.ndarray:
-        return np.broadcast_to(values, used.shape + values.shape[2:])[used][None, None, None]
+        return used_rows(sample, values)[None, None, None]
 
     groupings = [replace(g, codes=line_up(g.codes), z=line_up(g.z)) for g in sample.groupings]
     return Future(
         Horizon(line_up(sample.steps)[0, 0], sample.calendar),
-        slice(0, int(used.sum())),
+        slice(0, int(sample.n.sum())),
         line_up(sample.design.dense()),
         weights=None if sample.weights is None else line_up(sample.weights),
         groupings=tuple(groupings),

@@ -13,6 +13,10 @@ from tslm.distributions import Distribution, Linear, Shocks, Transformed
 from tslm.distributions.compound import Compound
 from tslm.errors import DataError, warn
 from tslm.estimators.base import Coefficients, Estimate, Inference, Sampler, Summary
+from tslm.estimators.common import (
+    correlate,
+    noise_scale,
+)
 from tslm.estimators.glm.families import FAMILIES, Family, Point
 from tslm.estimators.glm.links import Link
 from tslm.estimators.glm.newton import null_deviance
@@ -256,8 +260,7 @@ class GeneralisedFit(Estimate):
         outcome, eta = self.family.outcome, self._eta(future)
         mean, slope = self._mean(eta)
         if outcome is None:
-            spread = np.ones((1, 1, 1)) if future.weights is None else future.weights**-0.5
-            line = replace(self._line(future), spread=spread)
+            line = replace(self._line(future), spread=noise_scale(future))
             if self._is_linear:
                 return line
             return replace(line, loc=mean, loading=line.loading * slope[..., None]).marginal
@@ -273,8 +276,7 @@ class GeneralisedFit(Estimate):
         outcome, stretch = self.family.outcome, shocks.scale(self.df)
         sigma = np.sqrt(self._future_dispersion)[:, None] * stretch
         errors = shocks.normal("coefficients", self.solution.coef.shape[1])
-        root = self.solution.covariance_root()
-        errors = sigma * np.einsum("...jk,...k->...j", root, errors, optimize=True)
+        errors = sigma * correlate(self.solution.covariance_root(), errors)
 
         @cache
         def stream(name: str) -> np.ndarray:

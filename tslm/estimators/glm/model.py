@@ -8,7 +8,10 @@ from typing import ClassVar
 import numpy as np
 
 from tslm.errors import listed
-from tslm.estimators.base import Estimator, Fitted, too_few_rows
+from tslm.estimators.base import Estimator, Fitted
+from tslm.estimators.common import (
+    no_spare_rows,
+)
 from tslm.estimators.glm.fit import GeneralisedFit
 from tslm.estimators.glm.newton import Status, first_guess, maximise
 from tslm.estimators.glm.problem import Problem
@@ -59,7 +62,7 @@ class Generalised(Estimator):
         if len(separated):
             reasons = self._separation(problem.take(separated), found.coef[separated], sample.names)
             failures |= dict(zip(separated.tolist(), reasons, strict=True))
-        failures |= too_few_rows(sample.n, np.where(sample.n > kept.sum(axis=1), 0, kept.shape[1]))
+        failures |= no_spare_rows(sample.n, kept)
         return Fitted(estimate, failures | self._unsuitable(problem, sample))
 
     def _unfinished(self) -> str:

@@ -12,7 +12,12 @@ from typing import Any
 import numpy as np
 
 from tslm.distributions import Distribution, Linear, Shocks, Student, standard_quantile
-from tslm.estimators.base import Coefficients, Estimate, Inference, NotApplicable, Sampler, Summary
+from tslm.estimators.base import Coefficients, Estimate, Inference, Sampler, Summary
+from tslm.estimators.common import (
+    noise_scale,
+    refuse_vcov,
+    used_rows,
+)
 from tslm.estimators.inference import wald_columns
 from tslm.estimators.inputs import Future, Horizon, Sample
 from tslm.estimators.mixed.effects import (
@@ -92,8 +97,7 @@ class MixedFit(Estimate):
         return self.pooled.coef
 
     def covariance(self, sample: Sample, inference: Inference) -> np.ndarray:
-        if inference.vcov is not None:
-            raise NotApplicable("vcov= does not apply to MixedLM, whose errors follow its groups.")
+        refuse_vcov(inference, "MixedLM", "whose errors follow its groups")
         return self.error_root @ self.error_root.swapaxes(1, 2)
 
     def coefficients(self, sample: Sample, inference: Inference) -> Coefficients:
@@ -124,14 +128,12 @@ class MixedFit(Estimate):
 
     def _r_squared(self, sample: Sample) -> dict[str, np.ndarray]:
         """Return the shares of variance due to the fixed terms, and to those and the groups."""
-        used = np.broadcast_to(sample.used, sample.y.shape)
-        if not used.any():
+        if not sample.n.any():
             return dict.fromkeys(["r_squared_fixed", "r_squared"], np.full(1, np.nan))
-        fixed, by_group = self._fixed_part(sample)[used].var(), 0.0
+        fixed, by_group = used_rows(sample, self._fixed_part(sample)).var(), 0.0
         for effects, (_, z) in zip(self.effects, codes_and_columns(sample.groupings), strict=True):
-            rows = np.broadcast_to(z, used.shape + z.shape[2:])[used]
-            by_group += ((rows @ effects.population[0]) ** 2).sum(axis=1).mean()
-        weights = np.broadcast_to(sample.precision, used.shape)[used]
+            by_group += ((used_rows(sample, z) @ effects.population[0]) ** 2).sum(axis=1).mean()
+        weights = used_rows(sample, sample.precision)
         total = fixed + by_group + self.sigma2 * (1 / weights).mean()
         total = np.where(total > 0, total, np.nan)
         return {"r_squared_fixed": fixed / total, "r_squared": (fixed + by_group) / total}
@@ -182,8 +184,7 @@ class MixedFit(Estimate):
         return self.pooled.unpredictable(future.x)
 
     def predict(self, future: Future) -> Distribution:
-        spread = np.ones((1, 1, 1)) if future.weights is None else future.weights**-0.5
-        return self._distribution(future, np.sqrt(self.sigma2[0]) * spread)
+        return self._distribution(future, np.sqrt(self.sigma2[0]) * noise_scale(future))
 
     def predict_line(self, future: Future) -> Distribution:
         return self._distribution(future, np.zeros((1, 1, 1)))
@@ -218,8 +219,7 @@ class MixedFit(Estimate):
             return look_up(e.mean[0], positions) + shared + own
 
         def sample_paths(future: Future) -> np.ndarray:
-            spread = 1.0 if future.weights is None else future.weights**-0.5
-            paths = future.dot(coef) + spread * noise[..., future.slots]
+            paths = future.dot(coef) + noise_scale(future) * noise[..., future.slots]
             for e, (codes, z) in zip(
                 self.effects, codes_and_columns(future.groupings), strict=True
             ):

@@ -9,7 +9,7 @@ import numpy as np
 
 from tslm.distributions import Linear, Shocks
 from tslm.distributions.quantile_curve import QuantileCurve
-from tslm.errors import TslmError, listed
+from tslm.errors import listed
 from tslm.estimators.base import (
     Coefficients,
     Estimate,
@@ -18,7 +18,11 @@ from tslm.estimators.base import (
     Inference,
     Sampler,
     Summary,
-    too_few_rows,
+)
+from tslm.estimators.common import (
+    correlate,
+    no_spare_rows,
+    refuse_vcov,
 )
 from tslm.estimators.inference import wald_columns
 from tslm.estimators.inputs import Future, Horizon, Sample
@@ -50,7 +54,7 @@ class QuantileRegression(Estimator):
             np.flatnonzero(~is_solved).tolist(),
             "the search for its quantiles did not converge; centre or drop nearly collinear terms",
         )
-        failures |= too_few_rows(sample.n, np.where(sample.n > plain.rank, 0, coef.shape[2]))
+        failures |= no_spare_rows(sample.n, plain.kept)
         spare = np.where(sample.n > plain.rank, sample.n - plain.rank, np.nan)
         central = self.quantiles[0] if len(self.quantiles) == 1 else 0.5
         root = covariance_root(sample, plain, coef[:, levels.index(central)], central)
@@ -108,11 +112,8 @@ class QuantileFit(Estimate):
         return np.where(np.abs(residuals) <= 1e-13 * np.abs(sample.y), 0.0, residuals)
 
     def _root(self, sample: Sample, inference: Inference, level: float) -> np.ndarray:
-        if inference.vcov is not None:
-            raise TslmError(
-                "vcov= does not apply to QuantileLM, whose standard errors already allow for a "
-                "changing spread. Leave it out."
-            )
+        reason = "whose standard errors already allow for a changing spread"
+        refuse_vcov(inference, "QuantileLM", reason)
         if level == self.central:
             return self.root
         if not self.is_own_data:
@@ -201,7 +202,7 @@ class QuantileFit(Estimate):
     def sampler(self, horizon: Horizon, shocks: Shocks) -> Sampler:
         # The coefficients' error shifts the normal scores of all steps together.
         errors = np.sqrt(_MEDIAN_VARIANCE) * shocks.normal("coefficients", self.coef.shape[2])
-        errors = np.einsum("...jk,...k->...j", self.plain.covariance_root(), errors, optimize=True)
+        errors = correlate(self.plain.covariance_root(), errors)
         noise = shocks.normal("innovations", horizon.steps.shape[1])
 
         def sample_paths(future: Future) -> np.ndarray:
