@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from backtest_helpers import BANDS, ar_noise, as_panel, sales
 from numpy.testing import assert_allclose
+from scipy import stats
 
 import tslm
 from tslm import GLM, NAIVE, TSLM
@@ -74,3 +75,23 @@ def test_a_short_history_is_named():
         TSLM("y ~ trend()").fit(sales(n=7)).forecast(h=2, calibrate=True)
     with pytest.warns(tslm.TslmWarning, match="16 steps ahead"):
         TSLM("y ~ trend()").fit(sales()).forecast(h=30, calibrate=True)
+
+
+def test_shares_of_many_trials_are_not_rounded():
+    successes = np.random.default_rng(0).binomial(200, 0.3, (20, 151))
+    data = as_panel(successes / 200).assign(trials=200)
+    is_past = np.tile(np.arange(151) < 150, 20)
+    fit = GLM("y ~ 1", "binomial", weights="trials").fit(data[is_past])
+    table = fit.forecast(data[~is_past], calibrate=True).to_frame()
+    ends = table[[".lower_95", ".median", ".upper_95"]].mean()
+    assert_allclose(ends, stats.binom.ppf([0.025, 0.5, 0.975], 200, 0.3) / 200, atol=0.01)
+
+
+def test_only_binomial_outcomes_stop_at_one():
+    data = as_panel((np.arange(200)[None] % 2).astype(float))
+    highest = {
+        family: GLM("y ~ 1", family).fit(data).forecast(h=1, calibrate=True).to_frame(level=99.99)
+        for family in ("poisson", "binomial")
+    }
+    assert highest["poisson"][".upper_99.99"].item() > 1
+    assert highest["binomial"][".upper_99.99"].item() == 1

@@ -17,6 +17,7 @@ from tslm import limits
 from tslm.data import Panel
 from tslm.distributions import Linear
 from tslm.errors import DataError, conclude, counted, warn
+from tslm.estimators.glm import Generalised
 from tslm.fitting import ModelFit, Program
 from tslm.forecasting import Options, Piece
 from tslm.forecasting.past_errors import ENDS, PastErrors, two_sides
@@ -55,8 +56,18 @@ def calibrate(name: str, fit: ModelFit, steps: int) -> PastErrors:
         ratios[np.arange(reach) >= reaches[series, None]] = np.nan
         stretch[series], shape[series], df[series], known[series] = _summarise(ratios)
     _report(name, panel, known, is_fitted, steps)
-    is_discrete = any(block.estimate.is_discrete for block in fit.blocks)
-    return PastErrors(stretch, shape, df, _bounds(fit, is_discrete), is_discrete)
+    return PastErrors(stretch, shape, df, _bounds(fit), _is_whole(fit))
+
+
+def _is_binomial(fit: ModelFit) -> bool:
+    estimator = fit.program.plan.estimator
+    return isinstance(estimator, Generalised) and estimator.family == "binomial"
+
+
+def _is_whole(fit: ModelFit) -> bool:
+    """Tell whether outcomes are whole numbers; shares of trials are discrete, but not whole."""
+    is_share = _is_binomial(fit) and fit.program.plan.weights is not None
+    return not is_share and any(block.estimate.is_discrete for block in fit.blocks)
 
 
 def _without_interventions(fit: ModelFit) -> Panel:
@@ -102,9 +113,10 @@ def _past_ratios(program: Program, panel: Panel, windows: Windows, reach: int) -
     sources = windows.sources
     origin = np.arange(len(sources)) - windows.offsets[sources]
     errors, spreads = np.full((2, panel.n_series, reach, int(windows.count.max())), np.nan)
+    is_whole = _is_whole(result.fits[""])
     for piece in result.pieces:
         if piece.outcomes is not None:
-            error, spread = _errors(piece, panel, sources[piece.series])
+            error, spread = _errors(piece, panel, sources[piece.series], is_whole)
             cells = sources[piece.series], slice(error.shape[2]), origin[piece.series]
             errors[cells], spreads[cells] = error[0], spread[0]
     is_known = np.isfinite(errors) & np.isfinite(spreads)
@@ -117,7 +129,9 @@ def _past_ratios(program: Program, panel: Panel, windows: Windows, reach: int) -
     return np.where(is_known & np.isinf(typical), 1.0, ratios)
 
 
-def _errors(piece: Piece, panel: Panel, sources: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _errors(
+    piece: Piece, panel: Panel, sources: np.ndarray, is_whole: bool
+) -> tuple[np.ndarray, np.ndarray]:
     """Return errors and claimed spreads, (1, folds, steps ahead), on the model's scale."""
     assert piece.outcomes is not None
     outlook = piece.outcomes.outlook
@@ -132,7 +146,7 @@ def _errors(piece: Piece, panel: Panel, sources: np.ndarray) -> tuple[np.ndarray
             ends = (exact or piece.outcomes).quantile(ENDS)
             if exact is None and transform is not None:
                 ends = np.sort(transform.forward(ends), axis=0)
-            median, below, above = two_sides(ends, outlook.block.estimate.is_discrete)
+            median, below, above = two_sides(ends, is_whole)
         error = (actual if transform is None else transform.forward(actual)) - median
     return np.where(outlook.lost, np.nan, error), np.where(error < 0, below, above)
 
@@ -180,15 +194,15 @@ def _correlation_root(ratios: np.ndarray) -> np.ndarray:
     return root / np.linalg.norm(root, axis=2, keepdims=True)
 
 
-def _bounds(fit: ModelFit, is_discrete: bool) -> np.ndarray:
-    """Keep a plain response from going negative if it never did, and a yes or no within 0 and 1."""
+def _bounds(fit: ModelFit) -> np.ndarray:
+    """Keep a plain response from going negative if it never did, and a binomial one at most 1."""
     panel, response = fit.panel, fit.program.response
     bounds = np.tile([-np.inf, np.inf], (panel.n_series, 1))
     if response.is_plain:
         series, rows = panel.rows()
         values = observed(panel, response.name, series, panel.steps[rows][:, None])[0, :, 0]
         bounds[np.bincount(series, values < 0, panel.n_series) == 0, 0] = 0.0
-        if is_discrete and not (values > 1).any():
+        if _is_binomial(fit):
             bounds[:, 1] = 1.0
     return bounds
 
