@@ -121,3 +121,11 @@ def test_bad_use_is_named():
         TSLM("y ~ x", errors="ar(500)").fit(sales())
     with pytest.raises(tslm.TslmError, match="vcov"):
         TSLM("y ~ x", errors="ar(1)").fit(sales()).tidy(vcov="HAC")
+
+
+def test_a_refit_to_two_rows_keeps_the_forecast():
+    # An AR(1) forecast starts from the last row alone, and two rows cannot give a new variance.
+    data = as_panel(ar_noise(np.random.default_rng(0), (2, 60), 0.6))
+    fit = TSLM("y ~ trend()", errors="ar(1)").fit(data)
+    again = fit.refit(data.groupby("id").tail(2))
+    assert_allclose(*(each.forecast(h=3).to_frame()[BANDS] for each in (again, fit)))

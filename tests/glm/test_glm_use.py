@@ -249,3 +249,13 @@ def test_bad_options_are_refused_at_once():
         fitted("poisson").marginal_effects("middle")
     with pytest.raises(TslmError, match="marginal_effects"):
         tslm.TSLM("y ~ x").fit(simulated("poisson"), index="t").marginal_effects()
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_a_refit_to_two_rows_keeps_the_forecast(family):
+    counts = np.random.default_rng(0).negative_binomial(5, 0.2, 80) + 1
+    y = counts % 2 if family == "binomial" else counts
+    data = pd.DataFrame({"y": y}, index=pd.period_range("2000-01", periods=80, freq="M"))
+    fit = GLM("y ~ trend()", family).fit(data)
+    again = fit.refit(data[-2:]).refit(data[-2:])
+    assert_allclose(*(each.forecast(h=3).to_frame()[LIMITS] for each in (again, fit)))

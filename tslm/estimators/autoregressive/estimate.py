@@ -73,21 +73,39 @@ class AutoregressiveFit(Estimate):
     line_root: np.ndarray  # (S, k, k), over sigma, for a known process
     process_root: np.ndarray  # (S, k + p, p)
     state: State
+    # The rss and n at estimation, once the coefficients are applied to other data. They still
+    # serve a series that has too few new rows to estimate a variance from.
+    original: tuple[np.ndarray, np.ndarray] | None = None
 
     @property
     def kept(self) -> np.ndarray:
         return self.plain.kept
 
     @property
+    def _scatter(self) -> tuple[np.ndarray, np.ndarray]:
+        """The sum of squares and the count of rows that the variance comes from, each (S,)."""
+        rss, n = self.state.rss, self.state.n
+        if self.original is None:
+            return rss, n
+        is_known = n > self.plain.rank + self.order
+        return np.where(is_known, rss, self.original[0]), np.where(is_known, n, self.original[1])
+
+    @property
     def df(self) -> np.ndarray:
         """Residual degrees of freedom, (S,)."""
-        spare = self.state.n - self.plain.rank - self.order
+        spare = self._scatter[1] - self.plain.rank - self.order
         return np.where(spare > 0, spare, np.nan)
 
     @property
     def sigma2(self) -> np.ndarray:
         """The innovations' variance by maximum likelihood, (S,)."""
-        return self.state.rss / self.state.n.clip(1)
+        rss, n = self._scatter
+        return rss / n.clip(1)
+
+    @property
+    def _future_sigma(self) -> np.ndarray:
+        """The innovations' standard deviation, (S,), corrected for degrees of freedom."""
+        return np.sqrt(self._scatter[0] / self.df)
 
     def linear_coef(self) -> np.ndarray:
         return self.coef
@@ -96,7 +114,8 @@ class AutoregressiveFit(Estimate):
         return self.order
 
     def applied_to(self, sample: Sample) -> AutoregressiveFit:
-        return replace(self, state=State.of(sample, self.plain, self.coef, self.angles))
+        state = State.of(sample, self.plain, self.coef, self.angles)
+        return replace(self, state=state, original=self.original or (self.state.rss, self.state.n))
 
     def unpredictable(self, future: Future) -> np.ndarray | None:
         return self.plain.unpredictable(future.x)
@@ -206,14 +225,14 @@ class AutoregressiveFit(Estimate):
             direct[lag - 1] = path[:, width - lag : width - lag + n_slots]
         slopes = np.concatenate([-moved[:, :, :k], recurse(direct, feedback).transpose(1, 2, 0)], 2)
         loading = np.concatenate([slopes @ self._root(), carried @ state.recent_root], axis=2)
-        sigma, impulse = np.sqrt(state.rss / self.df), recurse(np.eye(1, n_slots), feedback)
+        sigma, impulse = self._future_sigma, recurse(np.eye(1, n_slots), feedback)
         return Linear(
             moved[None, :, :, k], sigma, loading[None], np.ones((1, 1, 1)), impulse, self.df
         )
 
     def predict_line(self, future: Future) -> Linear:
         loading = self.plain.whiten(future.x) @ self._root()[:, : self.coef.shape[1]]
-        sigma = np.sqrt(self.state.rss / self.df)
+        sigma = self._future_sigma
         return Linear(future.dot(self.coef), sigma, loading, np.zeros((1, 1, 1)), df=self.df)
 
     def predict(self, future: Future) -> Linear | None:

@@ -55,8 +55,10 @@ class GeneralisedFit(Estimate):
     solution: Solution  # of the last weighted solve; its `rss` is Pearson's statistic
     theta: np.ndarray  # (S,), infinite unless the family is the negative binomial
     n: np.ndarray  # (S,)
-    level: np.ndarray  # (S,): the average fitted mean
-    is_own_data: bool = True
+    level: np.ndarray  # (S,): the average fitted mean, at estimation
+    # The dispersion and degrees of freedom at estimation, once the coefficients are applied to
+    # other data. They still serve theta, and a series with too few new rows for a dispersion.
+    original: tuple[np.ndarray, np.ndarray] | None = None
 
     @classmethod
     def of(cls, problem: Problem, solution: Solution, point: Point) -> GeneralisedFit:
@@ -89,8 +91,7 @@ class GeneralisedFit(Estimate):
     @property
     def _regression(self) -> LeastSquaresFit:
         """The last weighted solve, which least squares knows how to describe."""
-        fit = LeastSquaresFit(self.solution, self.n)
-        return fit if self.is_own_data else replace(fit, original=(fit.sigma2, fit.df))
+        return LeastSquaresFit(self.solution, self.n, self.original)
 
     @property
     def df(self) -> np.ndarray | None:
@@ -105,7 +106,9 @@ class GeneralisedFit(Estimate):
     @property
     def _future_theta(self) -> np.ndarray:
         """Theta, lowered for its bias and its error as a normal variance is raised for theirs."""
-        return self.theta * np.maximum(self.n - self.solution.rank - 2, 1) / self.n
+        rank = self.solution.rank
+        n = self.n if self.original is None else self.original[1] + rank
+        return self.theta * np.maximum(n - rank - 2, 1) / n
 
     @property
     def _future_dispersion(self) -> np.ndarray:
@@ -299,7 +302,9 @@ class GeneralisedFit(Estimate):
         problem, point = self._history(sample)
         if (sample.used & (problem.weights == 0)).any():
             raise DataError(f"A {self.family_name} response must be {self.family.needs}.")
-        return replace(GeneralisedFit.of(problem, self.solution, point), is_own_data=False)
+        original = self.original or (self._regression.sigma2, self._regression.df)
+        applied = GeneralisedFit.of(problem, self.solution, point)
+        return replace(applied, level=self.level, original=original)
 
     def unpredictable(self, future: Future) -> np.ndarray | None:
         return self.solution.unpredictable(future.x)
