@@ -9,10 +9,11 @@ from tslm.errors import TslmError
 from tslm.estimators.bayes.collapsed import Collapsed
 from tslm.estimators.bayes.model import Model
 from tslm.estimators.bayes.posterior import highest_density
-from tslm.estimators.bayes.priors import Prior, Scalar
+from tslm.estimators.bayes.priors import Prior
 from tslm.estimators.bayes.rowwise import Rowwise
+from tslm.estimators.bayes.scalars import Scalar
 from tslm.estimators.inputs import Grouping, Sample
-from tslm.estimators.mixed.groups import Rows
+from tslm.estimators.mixed.rows import UnitRows
 from tslm.linalg import Design
 
 FAMILIES = [
@@ -55,7 +56,7 @@ def make_model(widths=(), student=False, spread=False, priors=None):
         x[..., :2] if spread else None, names[:2],
     )  # fmt: skip
     chosen = {name: Prior.of(prior, name) for name, prior in (priors or {}).items()}
-    return Model.of(Rows.of(sample), sample, names, chosen, student)
+    return Model.of(UnitRows.of(sample), sample, names, chosen, student)
 
 
 @pytest.mark.parametrize(

@@ -13,8 +13,8 @@ import numpy as np
 
 from tslm.estimators.bayes.adapter import LogDensity
 from tslm.estimators.bayes.model import Model
-from tslm.estimators.bayes.priors import Scalar
-from tslm.estimators.mixed.groups import made_up_noise, split
+from tslm.estimators.bayes.scalars import Scalar
+from tslm.estimators.mixed.rows import made_up_noise, split
 
 _ADJUGATE_SIGNS = np.array([[1.0, -1.0], [-1.0, 1.0]])
 _CHUNK_VALUES = 500_000
@@ -153,7 +153,7 @@ class Collapsed:
         if not roots:
             return []
         k, generator = self.model.mean.size, np.random.default_rng(seed)
-        sigmas = np.array([self.sigma(x)[0] for x in positions[:, k].tolist()])
+        sigmas = self.sigma.draws(positions[:, k])
         n_groups, q, _ = self.r.shape
         effects = np.empty((len(positions), n_groups, q))
         length = max(1, _CHUNK_VALUES // self.r.size)

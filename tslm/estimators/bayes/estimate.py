@@ -8,7 +8,7 @@ import numpy as np
 
 from tslm.distributions import Shocks
 from tslm.errors import counted, listed
-from tslm.estimators.base import Coefficients, Estimate, Inference, Sampler, Summary
+from tslm.estimators.base import Coefficients, Inference, Sampler, Summary
 from tslm.estimators.bayes import adapter
 from tslm.estimators.bayes.posterior import Posterior, summarise
 from tslm.estimators.bayes.predictive import Predictive
@@ -18,7 +18,8 @@ from tslm.estimators.common import (
     used_rows,
 )
 from tslm.estimators.inputs import Future, Horizon, Sample
-from tslm.estimators.mixed.effects import GroupEffects, contributions
+from tslm.estimators.mixed.effects import GroupedEstimate, GroupEffects
+from tslm.estimators.mixed.groups import Labels
 from tslm.linalg import Solution
 
 DEFAULT_LEVEL = 0.95
@@ -28,7 +29,7 @@ _DIAGNOSTICS = ("r_hat", "ess_bulk", "ess_tail")
 
 
 @dataclass(frozen=True)
-class BayesFit(Estimate):
+class BayesFit(GroupedEstimate):
     """Posterior draws. They are diagnosed at the fit, so tables need neither nutpie nor ArviZ."""
 
     posterior: Posterior
@@ -43,10 +44,6 @@ class BayesFit(Estimate):
         pooled = replace(pooled, coef=summarise(posterior.coef[0], None)["estimate"][None])
         return cls(posterior, pooled, adapter.diagnose(posterior.by_chain(draws))[None], priors)
 
-    @property
-    def kept(self) -> np.ndarray:
-        return self.pooled.kept
-
     def parameters(self) -> dict[str, np.ndarray]:
         """Return each parameter's draws, (D,), without dropped columns."""
         dropped = {
@@ -54,8 +51,8 @@ class BayesFit(Estimate):
         }
         return {n: draws for n, draws in self.posterior.parameters().items() if n not in dropped}
 
-    def linear_coef(self) -> np.ndarray:
-        return self.pooled.coef
+    def effect_means(self) -> list[tuple[Labels, np.ndarray]]:
+        return [(e.labels, e.values[0].mean(axis=0)) for e in self.posterior.effects]
 
     def covariance(self, sample: Sample, inference: Inference) -> np.ndarray:
         _refuse_robust(inference)
@@ -87,33 +84,16 @@ class BayesFit(Estimate):
         }
         return Summary({name: np.array([value]) for name, value in columns.items()})
 
-    def _by_group(self, rows: Sample | Future) -> dict[str, np.ndarray]:
-        means = [(e.labels, e.values[0].mean(axis=0)) for e in self.posterior.effects]
-        return contributions(means, rows.groupings)
-
-    def other_components(self, sample: Sample, horizon: Horizon | None) -> dict[str, np.ndarray]:
-        return self._by_group(sample) if horizon is None else {}
-
-    def future_components(self, future: Future) -> dict[str, np.ndarray]:
-        return self._by_group(future)
-
-    def fitted(self, sample: Sample) -> np.ndarray:
-        coef = np.broadcast_to(self.pooled.coef, sample.design.shape[::2])
-        return sample.design.dot(coef) + sum(self._by_group(sample).values())
-
     def innovations(self, sample: Sample) -> np.ndarray:
         residuals = super().innovations(sample)
         is_rounding = np.abs(residuals) <= 1e-9 * np.abs(sample.y).max(where=sample.used, initial=0)
         return residuals if self.posterior.sigma.any() else np.where(is_rounding, 0.0, residuals)
 
-    def unpredictable(self, future: Future) -> np.ndarray | None:
-        return self.pooled.unpredictable(future.x)
-
     def predict(self, future: Future) -> Predictive:
         return replace(self.predict_line(future), with_errors=True)
 
     def predict_line(self, future: Future) -> Predictive:
-        loc = future.dot(self.pooled.coef) + sum(self._by_group(future).values())
+        loc = self.future_mean(future)
         shapes = [loc.shape, () if future.weights is None else future.weights.shape]
         shapes.append(() if future.spread is None else future.spread.shape[:-1])
         loc = np.broadcast_to(loc, np.broadcast_shapes(*shapes))

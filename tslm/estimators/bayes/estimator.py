@@ -13,13 +13,13 @@ from tslm.estimators.base import Estimator, Fitted, too_few_rows
 from tslm.estimators.bayes import adapter, sampling
 from tslm.estimators.bayes.collapsed import Collapsed
 from tslm.estimators.bayes.estimate import BayesFit
-from tslm.estimators.bayes.model import Model, dependent_spread, match_priors, spread_names
-from tslm.estimators.bayes.parameters import scalar_draws
+from tslm.estimators.bayes.model import Model, dependent_spread, match_priors, sigma_names
 from tslm.estimators.bayes.posterior import EffectDraws, Posterior
-from tslm.estimators.bayes.priors import Prior, Scalar
+from tslm.estimators.bayes.priors import Prior
 from tslm.estimators.bayes.rowwise import Rowwise
+from tslm.estimators.bayes.scalars import Scalar
 from tslm.estimators.inputs import Sample
-from tslm.estimators.mixed.groups import Rows, check_factor, no_solution
+from tslm.estimators.mixed.rows import UnitRows, check_factor, no_solution
 from tslm.linalg import Solution
 
 _ENOUGH_DRAWS = 2_000
@@ -40,7 +40,7 @@ class Bayes(Estimator):
     def fit(self, sample: Sample) -> Fitted:
         adapter.require()
         priors = match_priors(self.priors, sample, self.student)
-        rows = Rows.of(sample)
+        rows = UnitRows.of(sample)
         n, k = rows.x.shape
         try:
             pooled = rows.least_squares() if n else no_solution(k)
@@ -65,7 +65,7 @@ class Bayes(Estimator):
         return Fitted(estimate, warnings=tuple(estimate.doubts(with_figures=False)))
 
     def _sample(
-        self, rows: Rows, sample: Sample, pooled: Solution, priors: dict[str, Prior]
+        self, rows: UnitRows, sample: Sample, pooled: Solution, priors: dict[str, Prior]
     ) -> BayesFit:
         kept, n_draws = pooled.kept[0], self.settings.draws * self.settings.chains
         n_steps = n_draws + (self.settings.tune or 0) * self.settings.chains
@@ -97,7 +97,7 @@ class Bayes(Estimator):
         coef = np.zeros((len(vectors), len(kept)))
         coef[:, kept] = vectors @ model.mean.to_coef.T
         if isinstance(model.sigma, Scalar):
-            sigma = scalar_draws(model.sigma, spread[:, 0])[:, None]
+            sigma = model.sigma.draws(spread[:, 0])[:, None]
         else:
             sigma = model.sigma.draws(spread) @ model.sigma.to_coef.T
         found = density.effects(chains.positions, vectors, roots, self.settings.seed)
@@ -110,16 +110,16 @@ class Bayes(Estimator):
         return Posterior(
             names=sample.names,
             coef=coef[None],
-            sigma_names=spread_names(sample),
+            sigma_names=sigma_names(sample),
             sigma=sigma[None],
-            nu=None if model.nu is None else scalar_draws(model.nu, tails[:, 0])[None],
+            nu=None if model.nu is None else model.nu.draws(tails[:, 0])[None],
             effects=tuple(effects),
             chains=self.settings.chains,
             diverging=chains.diverging[None],
             energy=chains.energy[None],
         )
 
-    def _certain(self, rows: Rows, sample: Sample, pooled: Solution) -> Posterior:
+    def _certain(self, rows: UnitRows, sample: Sample, pooled: Solution) -> Posterior:
         """The posterior when the terms fit exactly: all its weight is at sigma = 0."""
         shape = (1, self.settings.draws * self.settings.chains)
         effects = []

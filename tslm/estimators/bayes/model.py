@@ -9,10 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from tslm.errors import TslmError, suggest
-from tslm.estimators.bayes.parameters import Covariance, Linear, spread_name
-from tslm.estimators.bayes.priors import DEGREES_OF_FREEDOM, Prior, Scalar, half_normal
+from tslm.estimators.bayes.parameters import Covariance, LinearTerms, sd_name
+from tslm.estimators.bayes.priors import DEGREES_OF_FREEDOM, Prior, half_normal
+from tslm.estimators.bayes.scalars import Scalar
 from tslm.estimators.inputs import Sample
-from tslm.estimators.mixed.groups import Rows, least_squares
+from tslm.estimators.mixed.rows import UnitRows, end_to_end, least_squares
 from tslm.linalg import Solution
 
 # Default priors are this many standard deviations of the response wide, or units of log sigma.
@@ -22,7 +23,7 @@ _WIDTH = 2.5
 _LEAST_SIGMA = 1e-9
 
 
-def spread_names(sample: Sample) -> tuple[str, ...]:
+def sigma_names(sample: Sample) -> tuple[str, ...]:
     """Name the parameters of the errors' spread."""
     if sample.spread is None:
         return ("sigma",)
@@ -32,8 +33,8 @@ def spread_names(sample: Sample) -> tuple[str, ...]:
 def match_priors(priors: Mapping[str, Prior], sample: Sample, student: bool) -> dict[str, Prior]:
     """Return the user's prior for each parameter that has one, by its own or its term's name."""
     terms = {name: re.sub(r"\[.*?\]", "", name) for name in sample.names}
-    others = [*spread_names(sample), *["nu"] * student]
-    others += [spread_name(g.name, effect) for g in sample.groupings for effect in g.names]
+    others = [*sigma_names(sample), *["nu"] * student]
+    others += [sd_name(g.name, effect) for g in sample.groupings for effect in g.names]
     for name in set(terms) & set(others):
         raise TslmError(f"{name!r} is both a predictor and a parameter of BayesLM; rename it.")
     matched = {}
@@ -53,16 +54,21 @@ def match_priors(priors: Mapping[str, Prior], sample: Sample, student: bool) -> 
 class Model:
     """Blocks of parameters, in the order in which they lie in the sampler's position."""
 
-    rows: Rows  # with only the columns that are kept
-    mean: Linear
-    sigma: Scalar | Linear  # a changing spread is linear in log sigma
+    rows: UnitRows  # with only the columns that are kept
+    mean: LinearTerms
+    sigma: Scalar | LinearTerms  # a changing spread is linear in log sigma
     nu: Scalar | None
     covariances: tuple[Covariance, ...]
     noise: float  # a first guess of sigma
 
     @classmethod
     def of(
-        cls, rows: Rows, sample: Sample, names: Sequence[str], priors: dict[str, Prior], nu: bool
+        cls,
+        rows: UnitRows,
+        sample: Sample,
+        names: Sequence[str],
+        priors: dict[str, Prior],
+        nu: bool,
     ) -> Model:
         """Give each parameter the user's prior, or else a wide one on the scale of the data."""
         y, unit = rows.y, np.sqrt(rows.weights.mean())
@@ -71,24 +77,24 @@ class Model:
         noise = _noise(rows.least_squares(), len(y)) or scale * unit
         default = (y.mean(), _WIDTH * scale) if rows.intercept else (0.0, _WIDTH * size)
         chosen = [priors.get(name) for name in names]
-        mean = Linear(rows.x, y, np.sqrt(rows.weights) / noise, names, chosen, default)
+        mean = LinearTerms(rows.x, y, np.sqrt(rows.weights) / noise, names, chosen, default)
 
-        sigma: Scalar | Linear
+        sigma: Scalar | LinearTerms
         # Without an intercept, what the terms leave may be larger than the response's spread.
         scale = max(scale, noise / unit)
         if rows.spread is None:
             prior = priors.get("sigma", half_normal(_WIDTH * scale * unit))
             sigma = Scalar("sigma", prior, noise, least=_LEAST_SIGMA * noise)
         else:
-            labels, level = spread_names(sample), np.full(len(y), np.log(noise))
+            labels, level = sigma_names(sample), np.full(len(y), np.log(noise))
             chosen = [priors.get(name) for name in labels]
             # A row holds two units of information about its log sigma.
             precision = np.full(len(y), np.sqrt(2))
-            sigma = Linear(rows.spread, level, precision, labels, chosen, (level[0], _WIDTH))
+            sigma = LinearTerms(rows.spread, level, precision, labels, chosen, (level[0], _WIDTH))
         covariances = []
         for factor in rows.factors:
             group = factor.labels
-            chosen = [priors.get(spread_name(group.name, name)) for name in group.effects]
+            chosen = [priors.get(sd_name(group.name, name)) for name in group.effects]
             covariances.append(Covariance(factor, chosen, scale, noise / unit))
         tails = Scalar("nu", priors.get("nu", DEGREES_OF_FREEDOM), 4.0, least=0.0) if nu else None
         return cls(rows, mean, sigma, tails, tuple(covariances), noise)
@@ -96,19 +102,18 @@ class Model:
     def places(self) -> list[slice]:
         """Return where the mean, sigma, nu and each covariance lie."""
         sizes = [self.mean.size, getattr(self.sigma, "size", 1), int(self.nu is not None)]
-        ends = np.cumsum([0, *sizes, *(c.size for c in self.covariances)]).tolist()
-        return list(map(slice, ends, ends[1:]))
+        return end_to_end([*sizes, *(c.size for c in self.covariances)])
 
 
 def _noise(solution: Solution, n: int) -> float:
     return float(np.sqrt(solution.rss[0] / max(n - solution.rank[0], 1)))
 
 
-def dependent_spread(rows: Rows, sample: Sample, priors: Mapping[str, Prior]) -> str | None:
+def dependent_spread(rows: UnitRows, sample: Sample, priors: Mapping[str, Prior]) -> str | None:
     """Name a column of the spread that repeats earlier ones, and has no prior to settle it."""
     if rows.spread is None:
         return None
     ones = np.ones(len(rows.y))
     kept = least_squares(rows.spread, ones, ones, False).kept[0]
-    dropped = (name for name, keep in zip(spread_names(sample), kept, strict=True) if not keep)
+    dropped = (name for name, keep in zip(sigma_names(sample), kept, strict=True) if not keep)
     return next((name for name in dropped if name not in priors), None)

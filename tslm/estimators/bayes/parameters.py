@@ -12,8 +12,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from tslm.estimators.bayes.priors import Prior, Scalar, Signed, half_normal
-from tslm.estimators.mixed.groups import Factor, standardiser
+from tslm.estimators.bayes.priors import Prior, half_normal
+from tslm.estimators.bayes.scalars import Scalar, Signed
+from tslm.estimators.mixed.rows import GroupFactor, standardiser
 
 Block = tuple[np.ndarray, float, Callable[[np.ndarray], np.ndarray]]
 
@@ -21,7 +22,7 @@ Block = tuple[np.ndarray, float, Callable[[np.ndarray], np.ndarray]]
 _LKJ = 2.0
 
 
-class Linear:
+class LinearTerms:
     """The coefficients b of columns x, as `to_coef` times a vector v that ends in 1.
 
     Those with normal priors are whitened together, given the others, which come last in v.
@@ -92,13 +93,8 @@ class Linear:
         """Return v, (D, k + 1), for many positions."""
         vectors = np.column_stack([positions, np.ones(len(positions))])
         for j, scalar in enumerate(self.others, self.n_normal):
-            vectors[:, j] = scalar_draws(scalar, positions[:, j]) - scalar.guess
+            vectors[:, j] = scalar.draws(positions[:, j]) - scalar.guess
         return vectors
-
-
-def scalar_draws(scalar: Scalar, positions: np.ndarray) -> np.ndarray:
-    """Return a parameter's values at many positions."""
-    return np.array([scalar(x)[0] for x in positions.tolist()])
 
 
 def _prior_rows(
@@ -134,7 +130,7 @@ class Covariance:
     """
 
     def __init__(
-        self, factor: Factor, priors: Sequence[Prior | None], scale: float, noise: float
+        self, factor: GroupFactor, priors: Sequence[Prior | None], scale: float, noise: float
     ) -> None:
         """By default each effect may account for all of a response whose spread is `scale`."""
         # A prior of the user's is about the effect as reported, at x = 0 and not at x's mean.
@@ -144,7 +140,7 @@ class Covariance:
         self.rows: list[tuple[Scalar | Signed, float, int, float]] = []
         for j, (prior, number) in enumerate(zip(priors, factor.labels.term_of, strict=True)):
             unit, term = float(self.basis[j, j]), factor.terms[number]
-            name = spread_name(factor.labels.name, factor.labels.effects[j])
+            name = sd_name(factor.labels.name, factor.labels.effects[j])
             prior, guess = prior or half_normal(scale * unit), error * unit
             scalar: Scalar | Signed
             if Signed.suits(prior):
@@ -188,6 +184,6 @@ class Covariance:
         return np.array([self(position)[0] for position in positions])
 
 
-def spread_name(group: str, effect: str) -> str:
+def sd_name(group: str, effect: str) -> str:
     """Name the standard deviation of an effect among groups."""
     return f"sd[{effect} | {group}]"

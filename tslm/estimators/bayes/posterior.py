@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 
 from tslm.distributions import Shocks
-from tslm.estimators.bayes.parameters import spread_name
+from tslm.estimators.bayes.parameters import sd_name
 from tslm.estimators.inputs import Future
 from tslm.estimators.mixed.effects import common_shocks, drawn_effects, group_normals
 from tslm.estimators.mixed.groups import Labels, codes_and_columns
@@ -37,9 +37,7 @@ class EffectDraws:
         """Return draws of the standard deviations, and of the correlations within each term."""
         labels, covariance = self.labels, self.covariance
         spread = np.sqrt(np.einsum("djj->jd", covariance))
-        named = {
-            spread_name(labels.name, e): s for e, s in zip(labels.effects, spread, strict=True)
-        }
+        named = {sd_name(labels.name, e): s for e, s in zip(labels.effects, spread, strict=True)}
         spread = np.where(spread > 0, spread, np.nan)
         for i, j in np.argwhere(np.triu(np.equal.outer(labels.term_of, labels.term_of), 1)):
             name = f"cor[{labels.effects[i]}, {labels.effects[j]} | {labels.name}]"

@@ -15,8 +15,8 @@ from typing import Any
 import numpy as np
 
 from tslm.estimators.bayes.model import Model
-from tslm.estimators.bayes.priors import Scalar
-from tslm.estimators.mixed.groups import Factor
+from tslm.estimators.bayes.scalars import Scalar
+from tslm.estimators.mixed.rows import GroupFactor, end_to_end
 
 _DENSE_VALUES = 40_000
 
@@ -25,7 +25,7 @@ class _Effects:
     """One factor's effects, given what the fixed terms and earlier factors leave of y."""
 
     def __init__(
-        self, factor: Factor, z: np.ndarray, precision: np.ndarray, later: list[Any]
+        self, factor: GroupFactor, z: np.ndarray, precision: np.ndarray, later: list[Any]
     ) -> None:
         """`later` maps standard normals to what each later factor adds, which here is noise."""
         from scipy.sparse import bsr_array
@@ -92,8 +92,8 @@ class Rowwise:
         rows, self.model, self.digamma = model.rows, model, digamma
         self.places = model.places()
         self.n_shared = self.places[-1].stop
-        ends = np.cumsum([self.n_shared, *(factor.size for factor in rows.factors)]).tolist()
-        self.size, self.effect_places = ends[-1], list(map(slice, ends, ends[1:]))
+        sizes = [factor.size for factor in rows.factors]
+        self.size, self.effect_places = self.n_shared + sum(sizes), end_to_end(sizes, self.n_shared)
         # Small factors go first, so that finer groups adjust to the coarser ones' effects.
         self.order = sorted(range(len(rows.factors)), key=lambda j: rows.factors[j].size)
         self.columns = np.asfortranarray(model.mean.residuals(rows.x, rows.y))

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Protocol, runtime_checkable
 
@@ -10,8 +11,10 @@ import numpy as np
 
 from tslm import limits
 from tslm.distributions import Shocks
-from tslm.estimators.inputs import Grouping
+from tslm.estimators.base import Estimate
+from tslm.estimators.inputs import Future, Horizon, Sample
 from tslm.estimators.mixed.groups import Labels, codes_and_columns
+from tslm.linalg import Solution
 
 
 @dataclass(frozen=True)
@@ -45,17 +48,6 @@ class HasGroups(Protocol):
 def look_up(table: np.ndarray, positions: np.ndarray) -> np.ndarray:
     """Return each row's entry of a table (G, ...), or zeros for a new group."""
     return np.concatenate([table, np.zeros((1, *table.shape[1:]))])[positions]
-
-
-def contributions(
-    means: Iterable[tuple[Labels, np.ndarray]], groupings: tuple[Grouping, ...]
-) -> dict[str, np.ndarray]:
-    """Return what each factor's effects (G, q) add to the rows, under a name for components."""
-    parts = {}
-    for (labels, mean), (codes, z) in zip(means, codes_and_columns(groupings), strict=True):
-        effects = look_up(mean, labels.locate(codes))
-        parts[f"effects[{labels.name}]"] = np.einsum("...q,...q->...", z, effects)
-    return parts
 
 
 def common_shocks(shocks: Shocks) -> Shocks:
@@ -93,3 +85,48 @@ def group_normals(shocks: Shocks, labels: Labels, codes: np.ndarray) -> np.ndarr
     for at, code in enumerate(codes.tolist()):
         normals[:, at] = common_normals(shocks, f"{labels.name} {code}", q)
     return normals
+
+
+class GroupedEstimate(Estimate):
+    """The fit of one unit, whose line is fixed terms plus the effects of each row's groups."""
+
+    pooled: Solution  # least squares without groups, which decides rank; with our coefficients
+
+    @abstractmethod
+    def effect_means(self) -> list[tuple[Labels, np.ndarray]]:
+        """Return each grouping column's estimated effects, (G, q)."""
+
+    @property
+    def kept(self) -> np.ndarray:
+        return self.pooled.kept
+
+    def linear_coef(self) -> np.ndarray:
+        return self.pooled.coef
+
+    def unpredictable(self, future: Future) -> np.ndarray | None:
+        return self.pooled.unpredictable(future.x)
+
+    def _by_group(self, rows: Sample | Future) -> dict[str, np.ndarray]:
+        """Return what each grouping column's effects add to the rows, named as components."""
+        parts, columns = {}, codes_and_columns(rows.groupings)
+        for (labels, mean), (codes, z) in zip(self.effect_means(), columns, strict=True):
+            effects = look_up(mean, labels.locate(codes))
+            parts[f"effects[{labels.name}]"] = np.einsum("...q,...q->...", z, effects)
+        return parts
+
+    def other_components(self, sample: Sample, horizon: Horizon | None) -> dict[str, np.ndarray]:
+        return self._by_group(sample) if horizon is None else {}
+
+    def future_components(self, future: Future) -> dict[str, np.ndarray]:
+        return self._by_group(future)
+
+    def fixed_part(self, sample: Sample) -> np.ndarray:
+        """Return the line without the groups' effects, (S, T)."""
+        return sample.design.dot(np.broadcast_to(self.pooled.coef, sample.design.shape[::2]))
+
+    def fitted(self, sample: Sample) -> np.ndarray:
+        return self.fixed_part(sample) + sum(self._by_group(sample).values())
+
+    def future_mean(self, future: Future) -> np.ndarray:
+        """Return the line at a future's rows, (C, S, H)."""
+        return future.dot(self.pooled.coef) + sum(self._by_group(future).values())

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from tslm.distributions import Distribution, Linear, Shocks, Student, standard_quantile
-from tslm.estimators.base import Coefficients, Estimate, Inference, Sampler, Summary
+from tslm.estimators.base import Coefficients, Inference, Sampler, Summary
 from tslm.estimators.common import (
     noise_scale,
     refuse_vcov,
@@ -21,15 +21,16 @@ from tslm.estimators.common import (
 from tslm.estimators.inference import wald_columns
 from tslm.estimators.inputs import Future, Horizon, Sample
 from tslm.estimators.mixed.effects import (
+    GroupedEstimate,
     GroupEffects,
     common_normals,
     common_shocks,
-    contributions,
     drawn_effects,
     group_normals,
     look_up,
 )
-from tslm.estimators.mixed.groups import Factor, Labels, codes_and_columns
+from tslm.estimators.mixed.groups import Labels, codes_and_columns
+from tslm.estimators.mixed.rows import GroupFactor
 from tslm.linalg import Solution
 
 # Past this many loadings on single groups, a forecast keeps only each row's own distribution.
@@ -47,7 +48,7 @@ class Predicted:
     population: np.ndarray  # (1, q, q): `own` for a new group
 
     @classmethod
-    def of(cls, factor: Factor, *arrays: np.ndarray) -> Predicted:
+    def of(cls, factor: GroupFactor, *arrays: np.ndarray) -> Predicted:
         """Label a factor's arrays, given without the axis of series."""
         return cls(factor.labels, *(array[None] for array in arrays))
 
@@ -70,10 +71,10 @@ class _Pooled(Linear):
 
 
 @dataclass(frozen=True)
-class MixedFit(Estimate):
+class MixedFit(GroupedEstimate):
     """Fixed coefficients, variances and predicted effects. Variances are taken as known."""
 
-    pooled: Solution  # least squares without groups, which decides rank; with our coefficients
+    pooled: Solution
     error_root: np.ndarray  # (1, k, m)
     df: np.ndarray  # (1, k)
     sigma2: np.ndarray  # (1,)
@@ -85,16 +86,12 @@ class MixedFit(Estimate):
     mean_square: float = 0.0  # of the weighted residuals
 
     @property
-    def kept(self) -> np.ndarray:
-        return self.pooled.kept
-
-    @property
     def df_residual(self) -> np.ndarray:
         """Rows less fixed coefficients, (1,)."""
         return np.maximum(self.n - self.pooled.rank, 1).astype(np.float64)
 
-    def linear_coef(self) -> np.ndarray:
-        return self.pooled.coef
+    def effect_means(self) -> list[tuple[Labels, np.ndarray]]:
+        return [(e.labels, e.mean[0]) for e in self.effects]
 
     def covariance(self, sample: Sample, inference: Inference) -> np.ndarray:
         refuse_vcov(inference, "MixedLM", "whose errors follow its groups")
@@ -130,28 +127,13 @@ class MixedFit(Estimate):
         """Return the shares of variance due to the fixed terms, and to those and the groups."""
         if not sample.n.any():
             return dict.fromkeys(["r_squared_fixed", "r_squared"], np.full(1, np.nan))
-        fixed, by_group = used_rows(sample, self._fixed_part(sample)).var(), 0.0
+        fixed, by_group = used_rows(sample, self.fixed_part(sample)).var(), 0.0
         for effects, (_, z) in zip(self.effects, codes_and_columns(sample.groupings), strict=True):
             by_group += ((used_rows(sample, z) @ effects.population[0]) ** 2).sum(axis=1).mean()
         weights = used_rows(sample, sample.precision)
         total = fixed + by_group + self.sigma2 * (1 / weights).mean()
         total = np.where(total > 0, total, np.nan)
         return {"r_squared_fixed": fixed / total, "r_squared": (fixed + by_group) / total}
-
-    def _fixed_part(self, sample: Sample) -> np.ndarray:
-        return sample.design.dot(np.broadcast_to(self.pooled.coef, sample.design.shape[::2]))
-
-    def _by_group(self, rows: Sample | Future) -> dict[str, np.ndarray]:
-        return contributions([(e.labels, e.mean[0]) for e in self.effects], rows.groupings)
-
-    def other_components(self, sample: Sample, horizon: Horizon | None) -> dict[str, np.ndarray]:
-        return self._by_group(sample) if horizon is None else {}
-
-    def future_components(self, future: Future) -> dict[str, np.ndarray]:
-        return self._by_group(future)
-
-    def fitted(self, sample: Sample) -> np.ndarray:
-        return self._fixed_part(sample) + sum(self._by_group(sample).values())
 
     def innovations(self, sample: Sample) -> np.ndarray:
         return super().innovations(sample) * (self.sigma2[0] > 0)
@@ -180,9 +162,6 @@ class MixedFit(Estimate):
             self, sigma2=self.sigma2 * growth, mean_square=mean_square, log_lik=unknown, n=n
         )
 
-    def unpredictable(self, future: Future) -> np.ndarray | None:
-        return self.pooled.unpredictable(future.x)
-
     def predict(self, future: Future) -> Distribution:
         return self._distribution(future, np.sqrt(self.sigma2[0]) * noise_scale(future))
 
@@ -190,7 +169,7 @@ class MixedFit(Estimate):
         return self._distribution(future, np.zeros((1, 1, 1)))
 
     def _distribution(self, future: Future, noise: np.ndarray) -> Distribution:
-        loc = future.dot(self.pooled.coef) + sum(self._by_group(future).values())
+        loc = self.future_mean(future)
         common, apart = future.x @ self.error_root[0], []
         for effects, (codes, z) in zip(
             self.effects, codes_and_columns(future.groupings), strict=True

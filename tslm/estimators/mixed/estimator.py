@@ -11,9 +11,15 @@ from tslm.errors import FitError
 from tslm.estimators.base import Estimator, Fitted, too_few_rows
 from tslm.estimators.inputs import Sample
 from tslm.estimators.mixed.estimate import MixedFit, Predicted
-from tslm.estimators.mixed.groups import Factor, Rows, check_factor, no_solution, standardiser
 from tslm.estimators.mixed.likelihood import Deviance
 from tslm.estimators.mixed.optimum import minimise
+from tslm.estimators.mixed.rows import (
+    GroupFactor,
+    UnitRows,
+    check_factor,
+    no_solution,
+    standardiser,
+)
 from tslm.linalg import Solution
 
 
@@ -26,7 +32,7 @@ class Mixed(Estimator):
     reml: bool = True
 
     def fit(self, sample: Sample) -> Fitted:
-        rows = Rows.of(sample)
+        rows = UnitRows.of(sample)
         n, k = rows.x.shape
         try:
             if n <= k:
@@ -43,7 +49,7 @@ class Mixed(Estimator):
             failed = self._without_noise(rows, no_solution(k))
             return Fitted(failed, dict.fromkeys(range(len(sample.y)), str(error)))
 
-    def _estimate(self, rows: Rows, pooled: Solution) -> MixedFit:
+    def _estimate(self, rows: UnitRows, pooled: Solution) -> MixedFit:
         """Fit to orthonormal columns and least-squares residuals, then undo both."""
         kept, root_weights = pooled.kept[0], np.sqrt(rows.weights / rows.weights.mean())
         order = sorted(range(len(rows.factors)), key=lambda j: -rows.factors[j].size)
@@ -83,7 +89,7 @@ class Mixed(Estimator):
             is_singular=best.is_singular,
         )
 
-    def _without_noise(self, rows: Rows, pooled: Solution) -> MixedFit:
+    def _without_noise(self, rows: UnitRows, pooled: Solution) -> MixedFit:
         """The fit when the fixed terms leave nothing to explain."""
         effects = []
         for factor in rows.factors:
@@ -104,7 +110,7 @@ class Mixed(Estimator):
         )
 
 
-def _check_replicated(factor: Factor) -> None:
+def _check_replicated(factor: GroupFactor) -> None:
     n, n_groups = len(factor.codes), len(factor.labels.levels)
     n_effects = n_groups * max(term.stop - term.start for term in factor.terms)
     if n <= n_effects:

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tslm import limits
-from tslm.estimators.mixed.groups import Factor, made_up_noise, split
+from tslm.estimators.mixed.rows import GroupFactor, end_to_end, made_up_noise, split
 from tslm.linalg.factor import invert_gram
 
 
@@ -35,19 +35,26 @@ class Deviance:
     """-2 log likelihood, restricted or not, as a function of the variance parameters."""
 
     def __init__(
-        self, factors: list[Factor], z: list[np.ndarray], x: np.ndarray, y: np.ndarray, reml: bool
+        self,
+        factors: list[GroupFactor],
+        z: list[np.ndarray],
+        x: np.ndarray,
+        y: np.ndarray,
+        reml: bool,
     ) -> None:
         """Summarise weighted rows: each factor's z (largest factor first), x and y."""
         from scipy.sparse import hstack
 
         self.factors, self.reml = factors, reml
         self.n_free = len(y) - x.shape[1] * reml
-        ends = np.cumsum([0, *(factor.size for factor in factors[1:])]).tolist()
-        self.places = list(map(slice, ends, ends[1:]))  # of the smaller factors' effects
-        self.n_penalised = ends[-1]
+        sizes = [factor.size for factor in factors[1:]]
+        self.places = end_to_end(sizes)  # of the smaller factors' effects
+        self.n_penalised = n_smaller = sum(sizes)
         advice = "Use fewer groups in all but the largest grouping."
-        limits.check(ends[-1], limits.DESIGN_COLUMNS, "effects beside the largest grouping", advice)
-        cells = 4 * factors[0].size * (ends[-1] + x.shape[1])
+        limits.check(
+            n_smaller, limits.DESIGN_COLUMNS, "effects beside the largest grouping", advice
+        )
+        cells = 4 * factors[0].size * (n_smaller + x.shape[1])
         limits.check(cells, limits.SIMULATED_VALUES, "products of effects", advice)
 
         basis, self.r = factors[0].orthogonalise(z[0])
@@ -163,7 +170,7 @@ class Deviance:
         return found
 
 
-def _free_entries(factor: Factor) -> np.ndarray:
+def _free_entries(factor: GroupFactor) -> np.ndarray:
     """Mark the entries of L that are estimated: a lower triangle for each term."""
     mask = np.zeros((factor.z.shape[1],) * 2, dtype=bool)
     for term in factor.terms:
