@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,17 +15,8 @@ from tslm.fitting.fit import pools
 from tslm.formula import State, levels
 from tslm.linalg.running_fits import window_fits
 from tslm.progress import progress
-from tslm.workflows.windows import (
-    Stretch,
-    Windows,
-    can_run,
-    fit_views,
-    has_fixed_rows,
-    merged,
-    numbers_of,
-    renumbered,
-    stretches,
-)
+from tslm.workflows.stretches import Stretch, stretches
+from tslm.workflows.windows import Windows, can_run, has_fixed_rows
 
 # This many short series over the same times are fitted faster, and in less memory, origin by
 # origin: each origin's matrix is then factored once for all of them.
@@ -47,8 +39,8 @@ def fit_folds(program: Program, panel: Panel, windows: Windows, folds: Panel) ->
         parts += _running_blocks(stretch, panel, windows, folds)
         notes += stretch.laid.sheet.notes
     fit = ModelFit.assemble(program, folds, parts, notes)
-    others = numbers_of(windows, np.flatnonzero(~runs))
-    return merged([fit, fit_views(program, folds, others)]) if len(others) else fit
+    others = windows.numbers(np.flatnonzero(~runs))
+    return _merged([fit, _fit_views(program, folds, others)]) if len(others) else fit
 
 
 def _fit_pools(program: Program, panel: Panel, windows: Windows, folds: Panel) -> ModelFit:
@@ -72,8 +64,8 @@ def _fit_pools(program: Program, panel: Panel, windows: Windows, folds: Panel) -
         fold[sources[numbers]] = numbers
         cut = panel.window(members, starts[members], stops[members])
         fit = fit_model(program.plan, cut, program).covering(fold[members] >= 0)
-        fits.append(renumbered(fit, folds, fold[members]))
-    return merged(fits)
+        fits.append(_renumbered(fit, folds, fold[members]))
+    return _merged(fits)
 
 
 def _fit_walks(
@@ -83,17 +75,17 @@ def _fit_walks(
     fits, chosen = [], np.flatnonzero(windows.count)
     for positions in plan_blocks(panel.take(chosen), _WALK_CELLS):
         block = chosen[positions]
-        laid, numbers = Prepared.of(program, panel, block), numbers_of(windows, block)
+        laid, numbers = Prepared.of(program, panel, block), windows.numbers(block)
         series = np.repeat(np.arange(len(block)), windows.count[block])
         is_bad = np.isin(series, list(laid.sheet.failures))
         if is_bad.any():
-            fits.append(fit_views(program, folds, numbers[is_bad]))
+            fits.append(_fit_views(program, folds, numbers[is_bad]))
         numbers, series = numbers[~is_bad], series[~is_bad]
         if len(numbers):
             fitted = walk.fit_up_to(laid.sample, series, folds.last[numbers])
             part = Block(numbers, {}, fitted.estimate), fitted.failures
             fits.append(ModelFit.assemble(program, folds, [part], fitted.warnings))
-    return merged(fits)
+    return _merged(fits)
 
 
 def describe_failure(name: str, fit: ModelFit, at: int) -> str:
@@ -148,3 +140,30 @@ def _level_tallies(laid: Prepared) -> dict[str, np.ndarray]:
             tally[1:] += (codes[:, None] == every) & is_observed
         tallies[levels.state_key(variable)] = tally.cumsum(axis=0, dtype=np.int32)
     return tallies
+
+
+def _fit_views(program: Program, views: Panel, numbers: np.ndarray) -> ModelFit:
+    """Fit some windows from their rows. The result is indexed like `views`."""
+    # Windows over the same times share their calendar columns, so they go side by side.
+    order = numbers[np.lexsort((views.first[numbers], views.last[numbers]))]
+    fit = fit_model(program.plan, views.take(order), program)
+    return _renumbered(fit, views, order)
+
+
+def _renumbered(fit: ModelFit, views: Panel, numbers: np.ndarray) -> ModelFit:
+    """Move a fit to a panel in which its series have other numbers."""
+    blocks = tuple(replace(block, series=numbers[block.series]) for block in fit.blocks)
+    return _merged([replace(fit, panel=views, blocks=blocks, failed=numbers[fit.failed])])
+
+
+def _merged(fits: list[ModelFit]) -> ModelFit:
+    """Join the fits of one model to different series of a panel."""
+    failed = np.concatenate([fit.failed for fit in fits])
+    reasons, order = [reason for fit in fits for reason in fit.reasons], np.argsort(failed)
+    return replace(
+        fits[0],
+        blocks=tuple(block for fit in fits for block in fit.blocks),
+        failed=failed[order],
+        reasons=tuple(reasons[at] for at in order),
+        warnings=tuple(dict.fromkeys(note for fit in fits for note in fit.warnings)),
+    )

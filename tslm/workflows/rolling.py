@@ -10,7 +10,8 @@ from tslm.errors import DataError, FitError, counted, warn
 from tslm.estimators.inference import wald_columns
 from tslm.fitting import Program
 from tslm.linalg.running_fits import window_coefficients, window_fits
-from tslm.workflows.windows import Stretch, Windows, check_lengths, stretches
+from tslm.workflows.stretches import Stretch, stretches
+from tslm.workflows.windows import Windows, check_lengths
 
 
 def every_window(program: Program, panel: Panel, window: int | None) -> Windows:
