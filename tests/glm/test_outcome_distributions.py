@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from tslm.distributions.at_score import gamma_at_score, poisson_at_score
 from tslm.distributions.compound import Compound
-from tslm.distributions.inversion import gamma_at_score, poisson_at_score
 from tslm.distributions.outcomes import Amounts, Counts, Shares
 
 P = np.array([0.001, 0.025, 0.1, 0.5, 0.9, 0.975, 0.999])

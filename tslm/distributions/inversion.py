@@ -1,4 +1,4 @@
-"""Invert many distribution functions at once. SciPy's inverses are too slow for simulation."""
+"""Invert many distribution functions at once, by searching from a guess."""
 
 from __future__ import annotations
 
@@ -8,11 +8,6 @@ import numpy as np
 
 # Gives P(Y <= y) for the distributions at some flat positions: (y, positions).
 Cdf = Callable[[np.ndarray, np.ndarray], np.ndarray]
-
-LARGEST_SCORE = 8.0
-_SCORE_STEP = 0.5
-# From this mean on, an expansion gives Poisson probabilities to four decimals.
-_LARGE_MEAN = 10.0
 
 
 def least_whole(cdf: Cdf, p: np.ndarray, guess: np.ndarray) -> np.ndarray:
@@ -61,64 +56,3 @@ def positive_root(cdf: Cdf, score: np.ndarray, guess: np.ndarray, width: np.ndar
         run = np.where((gap - before) * step > 0, step / (gap - before), run)
         run = np.minimum(run, 10 * width[at])
     return np.exp(result)
-
-
-def poisson_at_score(score: np.ndarray, mean: np.ndarray) -> np.ndarray:
-    """Return Poisson quantiles at normal scores, closely enough for simulation."""
-    from scipy.special import ndtr
-
-    score = np.clip(score, -LARGEST_SCORE, LARGEST_SCORE)
-    square, root = score * score, np.sqrt(np.maximum(mean, _LARGE_MEAN))
-    # The normal expansion of the gamma function's inverse, in powers of 1 / root.
-    last = (-8 / 405 + square * (7 / 810 + square / 270)) / root - score * (2 + square) / 72
-    counts = np.floor(root * (root + score) + (2 + square) / 6 + last / root).clip(0.0)
-    is_small = np.broadcast_to(mean < _LARGE_MEAN, counts.shape)
-    if is_small.any():
-        p, mean = (np.broadcast_to(a, counts.shape)[is_small] for a in (ndtr(score), mean))
-        counts[is_small] = _count_up(np.minimum(p, 1 - 1e-12), mean)
-    return counts
-
-
-def _count_up(p: np.ndarray, mean: np.ndarray) -> np.ndarray:
-    """Add Poisson probabilities until they reach p."""
-    result, at = np.zeros(len(p)), np.arange(len(p))
-    mass = np.exp(-mean)
-    left, count = p - mass, 0
-    while len(at):
-        passed = np.zeros(len(at), dtype=np.int8)
-        for _ in range(6):
-            count += 1
-            passed += left > 0
-            mass *= mean
-            mass *= 1 / count
-            left -= mass
-        result[at] += passed
-        rest = np.flatnonzero(left > 0)
-        at, left, mass, mean = at[rest], left[rest], mass[rest], mean[rest]
-    return result
-
-
-def gamma_at_score(score: np.ndarray, shape: np.ndarray) -> np.ndarray:
-    """Return quantiles of gammas with mean 1 at normal scores, closely enough for simulation.
-
-    Each distinct shape gets a short table of log quantiles, which is interpolated by cubics.
-    """
-    from scipy.special import gammainccinv, gammaincinv, gammaln, log_ndtr, ndtr
-
-    distinct, which = np.unique(np.minimum(shape, 1e30), return_inverse=True)
-    size = distinct[:, None]
-    grid = np.arange(-LARGEST_SCORE - _SCORE_STEP, LARGEST_SCORE + 2.5 * _SCORE_STEP, _SCORE_STEP)
-    lower, upper = grid[grid < 0], grid[grid >= 0]
-    table = np.hstack([gammaincinv(size, ndtr(lower)), gammainccinv(size, ndtr(-upper))])
-    near_zero = (log_ndtr(grid) + gammaln(size + 1)) / size - np.log(size)
-    table = np.where(table > 1e-100, np.log(np.maximum(table, 1e-100) / size), near_zero)
-    before, start, end, after = (table[:, i : len(grid) - 3 + i].ravel() for i in range(4))
-    cubic = (after - before) / 6 + (start - end) / 2
-    quadratic = (before + end) / 2 - start
-    linear = end - start - quadratic - cubic
-
-    position = (np.clip(score, -LARGEST_SCORE, LARGEST_SCORE) + LARGEST_SCORE) / _SCORE_STEP
-    cell = np.nan_to_num(position).astype(np.intp)
-    t, at = position - cell, which.reshape(shape.shape) * (len(grid) - 3) + cell
-    logs = start[at] + t * (linear[at] + t * (quadratic[at] + t * cubic[at]))
-    return np.exp(np.maximum(logs, -600.0))

@@ -13,11 +13,13 @@ from typing import ClassVar
 
 import numpy as np
 
-from tslm.distributions.inversion import gamma_at_score, least_whole, poisson_at_score
+from tslm.distributions.at_score import gamma_at_score, poisson_at_score
+from tslm.distributions.inversion import least_whole
 
 # Gives the normal scores of a named stream.
 Scores = Callable[[str], np.ndarray]
-_LOG_RANGE = 300.0
+# Means stay within exp(-300) and exp(300), so that their squares are still numbers.
+LOG_RANGE = 300.0
 
 
 class Outcome(ABC):
@@ -36,7 +38,7 @@ class Outcome(ABC):
 
     def mean_at(self, value: np.ndarray) -> np.ndarray:
         """Return the mean for a value on the working scale."""
-        return np.exp(np.clip(value, -_LOG_RANGE, _LOG_RANGE))
+        return np.exp(np.clip(value, -LOG_RANGE, LOG_RANGE))
 
     def units(self, size: np.ndarray) -> np.ndarray | float:
         """Return what a response is multiplied by to give the `y` of the methods below."""

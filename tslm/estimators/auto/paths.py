@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from tslm.estimators.auto.prediction import Predictor
+from tslm.estimators.auto.whitening import correlation_root
 
 _SLAB_STEPS = 384
 # A later slab follows this many of the latest steps, and as many spread over the earlier ones.
@@ -21,17 +22,9 @@ def correlated(predictor: Predictor, shocks: np.ndarray) -> np.ndarray:
         older = np.arange(0, start, start // _REMEMBERED + 1)
         known = np.union1d(older, np.arange(max(start - _REMEMBERED, 0), start))
         for series, covariance in predictor.covariances(np.concatenate([known, slab])):
-            root, n, rows = _correlation_root(covariance), len(known), series[:, None]
+            root, n, rows = correlation_root(covariance)[1], len(known), series[:, None]
             drawn = root[:, n:, n:] @ shocks[rows, slab]
             if n:
                 drawn += root[:, n:, :n] @ np.linalg.inv(root[:, :n, :n]) @ errors[rows, known]
             errors[rows, slab] = drawn
     return errors.transpose(2, 0, 1)
-
-
-def _correlation_root(covariance: np.ndarray) -> np.ndarray:
-    """Factor the correlations; the steps of an exact fit, which have no variance, get none."""
-    size = np.sqrt(np.einsum("sjj->sj", covariance).clip(1e-200))
-    correlation = covariance / size[:, None] / size[..., None]
-    np.einsum("sjj->sj", correlation)[...] = 1 + 1e-10
-    return np.linalg.cholesky(correlation)

@@ -16,7 +16,7 @@ from tslm.estimators.auto.history import History
 from tslm.estimators.auto.members import run_whitener
 from tslm.estimators.auto.priors import LONGEST_REACH, Prior
 from tslm.estimators.auto.scales import NAMES
-from tslm.estimators.auto.whitening import groups_of, whiten
+from tslm.estimators.auto.whitening import correlation_root, groups_of, whiten
 from tslm.linalg.factor import diagonal, invert_gram
 
 _CHUNK_VALUES = 2_000_000
@@ -78,7 +78,8 @@ def regress(prior: Prior, history: History, member: np.ndarray, scale: np.ndarra
         left = np.where(left > 1e-14 * squares, left, 0.0)
         spare = df[some, None].clip(1)
         sigma[some] = np.sqrt(left * stride / spare * (1 + _CHOICE_ROWS / spare))
-        root[some] = _root(inverse[:, :k, :k])
+        spread, lower = correlation_root(inverse[:, :k, :k])
+        root[some] = spread[..., None] * lower
     return Regression(coef[..., :k], coef[..., k:], kept, root, sigma, df, spent)
 
 
@@ -176,12 +177,3 @@ def _shrunk_inverse(
             ratio = wanted / np.maximum(found, 1e-6 * wanted).clip(1e-200)
             ridge[:, k:] = np.where(is_free[:, k:], ratio[:, bands].clip(1e-8), 1.0)
     return inverse * unit[:, None] * unit[..., None], freedom
-
-
-def _root(covariance: np.ndarray) -> np.ndarray:
-    """Factor covariances in which a dropped column has a row of zeros."""
-    size = np.sqrt(np.einsum("sjj->sj", covariance).clip(0))
-    safe = np.where(size > 0, size, 1.0)
-    correlation = covariance / safe[:, None] / safe[..., None]
-    np.einsum("sjj->sj", correlation)[...] = 1 + 1e-10
-    return size[..., None] * np.linalg.cholesky(correlation)

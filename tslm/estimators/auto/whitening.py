@@ -88,3 +88,15 @@ def _chunk(
         errors -= (errors @ basis.swapaxes(2, 3)) @ basis
         log_det = 2 * np.log(np.einsum("...jj->...j", lower))
     return Whitened(series, inside, errors, np.where(is_gap, gaps, -1), basis, log_det)
+
+
+def correlation_root(covariance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the standard deviations (s, n) of covariances, and their correlations' lower root.
+
+    What has no variance, as a dropped column or a step of an exact fit, has no correlation.
+    """
+    size = np.sqrt(np.einsum("sjj->sj", covariance).clip(0))
+    safe = np.where(size > 0, size, 1.0)
+    correlation = covariance / safe[:, None] / safe[..., None]
+    np.einsum("sjj->sj", correlation)[...] = 1 + 1e-10
+    return size, np.linalg.cholesky(correlation)

@@ -17,7 +17,6 @@ from tslm.estimators.inputs import Sample
 from tslm.linalg import solve
 
 HIGHEST_SEARCHED = 5
-HIGHEST_ORDER = 100
 _UNFINISHED = "the search for its autoregressive coefficients did not converge; try a lower order"
 
 
@@ -31,7 +30,9 @@ class AutoregressiveErrors(Estimator):
 
     def __post_init__(self) -> None:
         advice = "Put long seasons in the formula, with season(), fourier() or lag()."
-        limits.check(self.order or 0, HIGHEST_ORDER, "autoregressive coefficients", advice)
+        limits.check(
+            self.order or 0, limits.AUTOREGRESSIVE_ORDER, "autoregressive coefficients", advice
+        )
 
     def fit(self, sample: Sample) -> Fitted:
         n, width = sample.n, HIGHEST_SEARCHED if self.order is None else self.order

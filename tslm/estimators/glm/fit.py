@@ -9,7 +9,7 @@ from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
-from tslm.distributions import Distribution, Linear, Shocks, Transformed
+from tslm.distributions import Distribution, Linear, Shocks, Student, Transformed
 from tslm.distributions.compound import Compound
 from tslm.errors import DataError, warn
 from tslm.estimators.base import Coefficients, Estimate, Inference, Sampler, Summary
@@ -256,7 +256,7 @@ class GeneralisedFit(Estimate):
         mean, slope = self._mean(line.loc)
         if self.family.outcome is None and self.link_name == "inverse":
             # The mean may have either sign, so the link is not monotone and cannot carry a band.
-            return replace(line, loc=mean, loading=line.loading * slope[..., None]).marginal
+            return _linearised(line, mean, slope)
         return Transformed(replace(line, loc=line.loc + 0 * mean), self.link)
 
     def predict(self, future: Future) -> Distribution:
@@ -266,7 +266,7 @@ class GeneralisedFit(Estimate):
             line = replace(self._line(future), spread=noise_scale(future))
             if self._is_linear:
                 return line
-            return replace(line, loc=mean, loading=line.loading * slope[..., None]).marginal
+            return _linearised(line, mean, slope)
         error, size = self._error(future), self._size(future)
         if self.family_name == "binomial":
             # One trial says nothing of its probability's error, beyond the probability itself.
@@ -308,3 +308,8 @@ class GeneralisedFit(Estimate):
 
     def unpredictable(self, future: Future) -> np.ndarray | None:
         return self.solution.unpredictable(future.x)
+
+
+def _linearised(line: Linear, mean: np.ndarray, slope: np.ndarray) -> Student:
+    """Carry the linear predictor's error to the mean, by the delta method."""
+    return replace(line, loc=mean, loading=line.loading * slope[..., None]).marginal

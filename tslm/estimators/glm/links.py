@@ -10,8 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-# Means stay within exp(-300) and exp(300), so that their squares are still numbers.
-_LOG_RANGE = 300.0
+from tslm.distributions.outcomes import LOG_RANGE
 
 
 class Link(ABC):
@@ -59,7 +58,7 @@ class Log(Link):
         return np.log(y)
 
     def inverse(self, u: np.ndarray) -> np.ndarray:
-        return np.exp(np.clip(u, -_LOG_RANGE, _LOG_RANGE))
+        return np.exp(np.clip(u, -LOG_RANGE, LOG_RANGE))
 
     def slope(self, eta: np.ndarray, mean: np.ndarray) -> np.ndarray:
         return mean
@@ -75,7 +74,7 @@ class Logit(Link):
         return np.log(y / (1 - y))
 
     def inverse(self, u: np.ndarray) -> np.ndarray:
-        return 1 / (1 + np.exp(-np.clip(u, -_LOG_RANGE, _LOG_RANGE)))
+        return 1 / (1 + np.exp(-np.clip(u, -LOG_RANGE, LOG_RANGE)))
 
     def slope(self, eta: np.ndarray, mean: np.ndarray) -> np.ndarray:
         return mean * self.complement(eta)
@@ -87,7 +86,7 @@ class Logit(Link):
 class Probit(Link):
     """eta is the normal score of the probability."""
 
-    _RANGE = (2 * _LOG_RANGE) ** 0.5
+    _RANGE = (2 * LOG_RANGE) ** 0.5
 
     def forward(self, y: np.ndarray) -> np.ndarray:
         from scipy.special import ndtri
@@ -100,7 +99,7 @@ class Probit(Link):
         return ndtr(np.clip(u, -self._RANGE, self._RANGE))
 
     def slope(self, eta: np.ndarray, mean: np.ndarray) -> np.ndarray:
-        return np.exp(-np.minimum(eta**2 / 2, _LOG_RANGE)) / np.sqrt(2 * np.pi)
+        return np.exp(-np.minimum(eta**2 / 2, LOG_RANGE)) / np.sqrt(2 * np.pi)
 
     def bend(self, eta: np.ndarray, mean: np.ndarray) -> np.ndarray:
         return -np.clip(eta, -self._RANGE, self._RANGE)
@@ -111,7 +110,7 @@ class ComplementaryLogLog(Link):
 
     @staticmethod
     def _hazard(eta: np.ndarray) -> np.ndarray:
-        return np.exp(np.clip(eta, -_LOG_RANGE, np.log(_LOG_RANGE)))
+        return np.exp(np.clip(eta, -LOG_RANGE, np.log(LOG_RANGE)))
 
     def forward(self, y: np.ndarray) -> np.ndarray:
         return np.log(-np.log1p(-y))

@@ -35,7 +35,8 @@ def maximise_with_theta(problem: Problem, poisson: Maximum) -> tuple[Maximum, np
         found = maximise(replace(part, theta=theta[active, None]), coef[active])
         coef[active], status[active] = found.coef, found.status
         change = np.abs(np.log(theta[active] / before))
-        active = active[(change > 10 * _CONVERGED) & np.isfinite(change) & (found.status == 0)]
+        is_moving = (change > 10 * _CONVERGED) & np.isfinite(change)
+        active = active[is_moving & (found.status == Status.CONVERGED)]
     status[active] = Status.UNFINISHED
     final = replace(problem, theta=theta[:, None])
     is_poisson = final.log_lik(final.deviance(final.at(final.eta(coef)))) <= poisson_log_lik
