@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from tslm.estimators.base import Coefficients, Inference
-from tslm.estimators.glm.fit import GeneralisedFit
+from tslm.estimators.glm.estimate import GeneralisedFit
 from tslm.estimators.inference import wald_columns
 from tslm.estimators.inputs import Sample
 

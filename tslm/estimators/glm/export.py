@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tslm.estimators.glm.fit import GeneralisedFit
+from tslm.estimators.glm.estimate import GeneralisedFit
 from tslm.estimators.inputs import Sample
 
 _LINKS = {

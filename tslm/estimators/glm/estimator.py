@@ -12,7 +12,7 @@ from tslm.estimators.base import Estimator, Fitted
 from tslm.estimators.common import (
     no_spare_rows,
 )
-from tslm.estimators.glm.fit import GeneralisedFit
+from tslm.estimators.glm.estimate import GeneralisedFit
 from tslm.estimators.glm.newton import Status, first_guess, maximise
 from tslm.estimators.glm.problem import Problem
 from tslm.estimators.glm.theta import maximise_with_theta
