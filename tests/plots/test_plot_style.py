@@ -66,6 +66,18 @@ def test_dates_are_legible_in_a_narrow_panel(freq, periods):
     assert len(ax.get_xticks()) >= 2
 
 
+def test_the_corner_names_the_month_that_the_axis_starts_in():
+    ax = tslm.autoplot(pd.Series(1.0, pd.date_range("2014-01-01", "2014-01-31")))
+    ax.figure.draw_without_rendering()
+    assert ax.xaxis.get_offset_text().get_text() == "2014-Jan"
+
+
+@pytest.mark.parametrize("size", [1e-4, 1e5, 1e8])
+def test_long_numbers_do_not_run_together(size):
+    axes = TSLM("y ~ x").fit((panel(["a"]) + 5) * size).plot_residuals(["x", "fitted", "t"])
+    assert layout_faults(axes[0].figure) == []
+
+
 def test_the_users_text_stays_text():
     keys, names = [r"$\bad{$", "_a"], ["_first", "$5 or $6"]
     data = panel(keys).rename(columns={"y": "$y^$"})

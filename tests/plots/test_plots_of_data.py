@@ -62,6 +62,11 @@ def test_a_scatter_matrix_needs_no_time():
     assert f"r = {data['Year'].corr(data['Time']):.2f}" in words(axes[0, 0].figure)
 
 
+def test_a_scatter_matrix_leaves_out_the_index():
+    data = load("eu_stock_markets")[["DAX", "SMI"]]
+    assert [ax.get_xlabel() for ax in tslm.plot_scatter_matrix(data)[-1]] == ["DAX", "SMI"]
+
+
 def test_rolling_coefficients_and_bands_agree_with_statsmodels():
     data = load("us_change")
     ax = tslm.plot_rolling(tslm.rolling(data, tslm.TSLM("Consumption ~ 0 + Income"), 40))

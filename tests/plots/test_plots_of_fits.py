@@ -79,6 +79,13 @@ def test_residual_plots(ols):
         assert_allclose(ax.collections[0].get_offsets(), np.c_[x, ols.resid], atol=1e-10)
 
 
+def test_residuals_of_a_logarithm_go_against_fitted_logarithms():
+    sales = load("souvenirs")
+    logs = smf.ols("y ~ t", pd.DataFrame({"y": np.log(sales["Sales"]), "t": range(84)})).fit()
+    ax = TSLM("log(Sales) ~ trend()").fit(sales).plot_residuals("fitted")
+    assert_allclose(ax.collections[0].get_offsets(), np.c_[logs.fittedvalues, logs.resid])
+
+
 def test_actual_against_fitted(ols):
     points = us_fit().plot(x="fitted").collections[0].get_offsets()
     assert_allclose(points, np.c_[ols.fittedvalues, ols.model.endog])
@@ -148,7 +155,7 @@ def test_a_pool_is_one_fit_and_its_series_are_panels():
         (lambda: us_fit().plot(x="Income", by="Income"), "not another predictor"),
         (lambda: us_fit().plot(x="Income", given={"Savings": "a"}), "Give one number"),
         (lambda: us_fit().plot(x="Income", level=(80, 95)), "one percentage"),
-        (lambda: us_fit().plot_residuals("Savngs"), "Did you mean 'Savings'"),
+        (lambda: us_fit().plot_residuals("Savngs"), "not one of .*'Savings'"),
         (lambda: beer_fit().plot_residuals("predictors"), "no predictors"),
         (lambda: us_fit().plot_coefficients("x"), "no coefficient 'x'"),
         (lambda: us_fit().plot_loss_surface(kind="3d"), "kind must be"),

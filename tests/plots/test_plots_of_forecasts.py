@@ -64,9 +64,9 @@ def test_yearly_totals_follow_whole_past_years_and_mark_part_years():
     assert list(hollow.get_xdata()) == [pd.Timestamp("2010-01-01")]
 
 
-def test_later_data_continue_the_chosen_history():
-    ax = TSLM("Beer ~ trend()").fit(beer()[:60]).forecast(14).plot(beer(), history=10)
-    assert_allclose(lines(ax, "Data")[0].get_ydata(), beer()["Beer"][50:])
+def test_later_data_continue_the_chosen_history_to_the_horizon():
+    ax = TSLM("Beer ~ trend()").fit(beer()[:60]).forecast(4).plot(beer(), history=10)
+    assert_allclose(lines(ax, "Data")[0].get_ydata(), beer()["Beer"][50:64])
 
 
 def test_a_large_grid_is_sampled_from_end_to_end():

@@ -70,8 +70,8 @@ class PlotVerbs(TableBase):
         """Draw the residuals on the model's scale: over time, by lag and as a histogram.
 
         Args:
-            against: Draws them instead against "fitted", "predictors", "season" or a predictor's
-                name; or a list of these.
+            against: Draws them instead against "fitted", "predictors", "season" or the name of a
+                predictor or an integer time; or a list of these.
             ax: Axes to draw on: three for each fit, or with `against` one for each panel.
         """
         from tslm.plots import residuals

@@ -68,6 +68,7 @@ def forecast(result: Result, asked: Request, ax: Any) -> Any:
     entries: marks.Entries = []
     if not is_total and not is_crowded:
         entries = [(marks.line_key(paints[at]), name or "Forecast") for at, name in lines.items()]
+    entries = [(marks.line_key(INK), "Actual")] * (later is not None) + entries
     canvas.legend(
         entries + fans.level_keys(levels, colour(0) if len(lines) == 1 or is_total else GREY)
     )
@@ -174,7 +175,8 @@ def _along_time(
                 ax, set(ax.get_children()) - before, (at - (len(lines) - 1) / 2) * (width + 1)
             )
     marks.time_axis(ax, panel)
-    label(ax, None if has_order else "Row of the new data", fans.value_name(result))
+    across = result.total_by and result.total_by.capitalize()
+    label(ax, across if has_order else "Row of the new data", fans.value_name(result))
 
 
 def _observed(
@@ -196,7 +198,10 @@ def _observed(
     match = -1 if later is None else later.match(panel.take([series]))[0]
     if later is not None and match >= 0:
         more_steps, more = marks.history(later, match, name)
-        is_new = more_steps > panel.last[series]
+        end = fan.step.max()
+        if result.total_by is not None:
+            end = panel.calendar.buckets(np.array([end]), result.total_by)[1][0]
+        is_new = (more_steps > panel.last[series]) & (more_steps <= end)
         steps, values = np.r_[steps, more_steps[is_new]], np.r_[values, more[is_new]]
     if result.total_by is None or not len(steps):
         return steps, values

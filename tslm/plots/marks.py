@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib import dates, ticker
+from matplotlib import dates
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
@@ -17,6 +17,7 @@ from tslm.data import Calendar, Factor, Panel
 from tslm.data.civil import DAY, MINUTE
 from tslm.data.dated import DatedCalendar
 from tslm.plots.style import GREY, INK, inches, label, plain, tint
+from tslm.plots.ticks import DateFormatter, FittingLocator, NumberFormatter
 
 LINE_BINS = 2_000
 MOST_POINTS = 20_000
@@ -41,7 +42,8 @@ def time_axis(ax: Axes, panel: Panel, named: bool = True) -> None:
             # The date and time in the corner would run into the axis' name.
             ax.xaxis.labelpad = 16
     else:
-        ax.xaxis.set_major_locator(ticker.MaxNLocator(room, integer=True, steps=[1, 2, 5, 10]))
+        ax.xaxis.set_major_locator(FittingLocator(integer=True))
+        ax.xaxis.set_major_formatter(NumberFormatter())
         ax.ticklabel_format(axis="x", useOffset=False)
     if named:
         name = panel.layout.time_name
@@ -70,7 +72,7 @@ def date_ticks(axis: Any, room: int) -> None:
     locator.maxticks[dates.MICROSECONDLY] = room
     locator.intervald[dates.MONTHLY] = [1, 3, 6]
     axis.set_major_locator(locator)
-    axis.set_major_formatter(dates.ConciseDateFormatter(locator))
+    axis.set_major_formatter(DateFormatter(locator))
 
 
 def name_ticks(

@@ -10,7 +10,7 @@ from matplotlib import ticker
 from matplotlib.axes import Axes
 
 from tslm.data import Factor
-from tslm.errors import TslmError, suggest
+from tslm.errors import TslmError, listed
 from tslm.estimators.diagnostics.autocorrelation import checked_lag
 from tslm.plots import marks
 from tslm.plots.choice import Unit, first_units
@@ -119,7 +119,7 @@ def _names(unit: Unit, asked: list[str]) -> list[str]:
     known += [] if panel.calendar.is_dated else [panel.layout.time_name]
     for name in asked:
         if name not in known:
-            raise TslmError(f"against={name!r} is not in the fit.{suggest(name, known)}")
+            raise TslmError(f"against={name!r} is not one of {listed(map(repr, known), 12)}.")
     return [n for name in asked for n in (program.predictors if name == "predictors" else [name])]
 
 
@@ -127,7 +127,14 @@ def _across(unit: Unit, name: str) -> tuple[np.ndarray, Sequence[object] | None,
     """Return the values for the x axis, their levels if they are codes, and the axis' name."""
     panel = unit.fit.panel
     if name == "fitted":
-        return unit.flat(unit.view.fitted), None, f"Fitted {unit.fit.program.response.name}"
+        view, response = unit.view, unit.fit.program.response
+        # The residuals are on the model's scale, so the fitted values are too.
+        fitted = view.estimate.fitted(view.sample)
+        return (
+            unit.flat(fitted),
+            None,
+            f"Fitted {response.name if response.is_plain else response.text}",
+        )
     if name == "season" and name not in panel.columns:
         return panel.calendar.season_codes(unit.steps), panel.calendar.season_labels(), "Season"
     column = panel.column(name)

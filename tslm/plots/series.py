@@ -45,6 +45,9 @@ class Columns:
             data, columns=asked, responses=asked or (), needs_time=needs_time, **layout
         )
         numeric = [name for name, values in panel.columns.items() if isinstance(values, np.ndarray)]
+        if asked is None and isinstance(data, pd.DataFrame):
+            # With index=False, the levels of the frame's index are read as columns.
+            numeric = [name for name in numeric if name not in data.index.names]
         for name in asked or ():
             if name in panel.columns and name not in numeric:
                 raise DataError(f"{name!r} holds labels, not numbers. To split by it, use key=.")
@@ -194,7 +197,6 @@ def scatter_matrix(data: Columns, ax: Any) -> Any:
             )
             axes.yaxis.set_major_locator(ticker.MaxNLocator(4))
             axes.sharex(canvas.axes[column * count + column])
-        axes.xaxis.set_major_locator(ticker.MaxNLocator(3))
         axes.tick_params(labelbottom=row == count - 1, labelleft=column == 0)
         label(
             axes, names[column] if row == count - 1 else None, names[row] if column == 0 else None

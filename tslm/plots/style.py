@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib import rcParams
+from matplotlib import rcParams, ticker
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.colors import to_hex, to_rgb
@@ -15,6 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from tslm.errors import TslmError
+from tslm.plots.ticks import FittingLocator, NumberFormatter
 
 MOST_FACETS = 16
 _MOST_KEYS = 24
@@ -57,6 +58,12 @@ def dress(ax: Axes) -> None:
     ax.spines[["left", "bottom"]].set_color(GREY)
     ax.grid(True, color=FAINT, linewidth=0.6)
     ax.set_axisbelow(True)
+    # The caller's own Axes may have dates, a log scale or chosen ticks, which stay.
+    if type(ax.xaxis.get_major_locator()) is ticker.AutoLocator:
+        ax.xaxis.set_major_locator(FittingLocator())
+    for axis in (ax.xaxis, ax.yaxis):
+        if type(axis.get_major_formatter()) is ticker.ScalarFormatter:
+            axis.set_major_formatter(NumberFormatter())
     ax.tick_params(color=GREY, labelsize="small")
     ax.yaxis.get_offset_text().set_fontsize("small")
     ax.xaxis.get_offset_text().set_fontsize("small")
