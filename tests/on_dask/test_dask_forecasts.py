@@ -60,11 +60,10 @@ FUTURES = {
 }
 
 
-@pytest.mark.parametrize("give", [scattered, pd.DataFrame.copy])
 @pytest.mark.parametrize("name", FUTURES)
-def test_futures(pair, name, give):
+def test_futures(pair, name):
     def work(fit):
-        future = FUTURES[name](give if fit is pair[0] else pd.DataFrame.copy)
+        future = FUTURES[name](scattered if fit is pair[0] else pd.DataFrame.copy)
         table = fit.forecast(new_data=future, times=100).to_frame()
         return table.rename(columns={"s": ".scenario"})
 

@@ -82,6 +82,7 @@ def test_errors_are_the_local_ones():
         (BROKEN, lambda d: fitted(d, on_error="raise", **MODELS)),
         (repeated, fitted),
         (DATA.iloc[:0], fitted),
+        (DATA[DATA.date == "2016-01"], lambda d: fitted(d, key=None)),
         (DATA, lambda d: fitted(d, TSLM("y ~ ofer"))),
         (DATA, lambda d: fitted(d, key="shop")),
         (DATA, lambda d: fitted(d, TSLM("y ~ trend(knots=2030)"))),
@@ -91,7 +92,9 @@ def test_errors_are_the_local_ones():
         (DATA.astype({"date": str}), fitted),
     ]
     for data, work in cases:
-        assert_same_error(work, scattered(data), data)
+        assert_same_error(work, scattered(data, 2), data)
+    with pytest.raises(TslmError, match="In partition 2 .* missing in 1 row, first in row 11"):
+        fitted(by_series(DATA.assign(date=DATA.date.mask(DATA.index == 50))))
 
 
 @pytest.mark.parametrize(

@@ -164,6 +164,18 @@ class DaskForecast(Forecast):
             tables = {0: task(pooled_accuracy, list(tables.values()), self._whole.directory)}
         return dask_frame(tables, self._whole.directory)
 
+    def plot_accuracy(
+        self,
+        measures: str | Sequence[str] = ("RMSE", "coverage_95"),
+        data: Any = None,
+        point: str = "mean",
+        ax: Any = None,
+    ) -> Any:
+        """Draw accuracy by steps ahead, over all series; see `Forecast.plot_accuracy`."""
+        from tslm.plots import backtests
+
+        return backtests.accuracy(self.accuracy(data, ".h", point).compute(), measures, ax)
+
     def _collected(self, level: Levels) -> pd.DataFrame:
         if len(self) > _MOST_WRITTEN:
             raise TslmError(

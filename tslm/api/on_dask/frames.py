@@ -10,6 +10,8 @@ import dask
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from dask.dataframe.utils import UNKNOWN_CATEGORIES
 from distributed import warn
 
@@ -39,7 +41,9 @@ def _listed(types: Types) -> Types:
         labels = dtype.categories
         if len(labels) <= _LISTED_CATEGORIES or labels.inferred_type != "string":
             return dtype
-        some = pd.Index([*labels[:_LISTED_CATEGORIES], UNKNOWN_CATEGORIES], dtype=labels.dtype)
+        some = pd.Index(
+            [*labels[:_LISTED_CATEGORIES].tolist(), UNKNOWN_CATEGORIES], dtype=labels.dtype
+        )
         return pd.CategoricalDtype(some, dtype.ordered)
 
     return {name: cut(dtype) for name, dtype in types.items()}
@@ -47,10 +51,14 @@ def _listed(types: Types) -> Types:
 
 def _recategorised(values: pd.Categorical, dtype: pd.CategoricalDtype) -> pd.Categorical:
     # Looking up the few in the many would build a large hash table, unsafely for threads.
-    places = np.flatnonzero(dtype.categories.isin(values.categories))
-    found = dtype.categories[places].get_indexer(values.categories)
-    codes = np.append(np.append(places, -1)[found], -1)[values.codes]
-    return pd.Categorical.from_codes(codes, dtype=dtype, validate=False)
+    many, few = dtype.categories, values.categories
+    if many.inferred_type == few.inferred_type == "string":
+        found = pc.index_in(pa.array(many.array), pa.array(few.array)).fill_null(-1).to_numpy()
+    else:
+        found = few.get_indexer(many)
+    places = np.full(len(few) + 1, -1)
+    places[found[found >= 0]] = np.flatnonzero(found >= 0)
+    return pd.Categorical.from_codes(places[values.codes], dtype=dtype, validate=False)
 
 
 def with_categories(table: pd.DataFrame, types: Types) -> pd.DataFrame:

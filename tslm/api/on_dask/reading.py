@@ -18,6 +18,7 @@ from tslm.data import Factor, Panel, as_frame, conform
 from tslm.data.reading import warn_if_sparse
 from tslm.data.roles import choose_roles
 from tslm.data.source import Source
+from tslm.data.time_values import refuse_missing
 from tslm.errors import DataError
 from tslm.fitting import Plan, read_panel
 
@@ -58,20 +59,35 @@ class Arrival:
 
 
 def _digest(frame: pd.DataFrame, telling: Sequence[str], leading: int) -> pd.DataFrame:
-    """Keep some leading rows, and the first with each value of the `telling` columns."""
+    """Keep some leading rows, and each `telling` column's first repeat and first of each value.
+
+    The repeat shows a forgotten key= before every row is sent to one worker.
+    """
     source, keep = Source(frame), np.arange(len(frame)) < leading
     for name in telling:
         column = source.get(name)
         values = column.values if column.codes is None else column.codes
         try:
-            keep |= ~pd.Series(getattr(values, "asi8", values), copy=False).duplicated().to_numpy()
+            is_met = pd.Series(getattr(values, "asi8", values), copy=False).duplicated().to_numpy()
         except (TypeError, NotImplementedError):
             continue  # Reading the leading rows refuses such values by name.
+        keep |= ~is_met
+        keep[np.flatnonzero(is_met)[:1]] = True
     return frame.iloc[np.flatnonzero(keep)]
 
 
-def _look(frame: pd.DataFrame, keys: list[str], **options: Any) -> tuple[Survey, pd.DataFrame]:
-    return survey(frame, keys), _digest(frame, **options)
+def _look(
+    frame: pd.DataFrame, at: int | None, time: str, keys: list[str], **options: Any
+) -> tuple[Survey, pd.DataFrame]:
+    source = Source(frame)
+    try:
+        if time in source.names and (missing := pd.isna(source.get(time).expanded())).any():
+            refuse_missing(int(missing.sum()), int(missing.argmax()), time)
+        return survey(frame, keys), _digest(frame, **options)
+    except DataError as error:
+        if at is None:
+            raise
+        raise DataError(f"In partition {at} of the Dask frame, counting from 0: {error}") from None
 
 
 def _survey_of(look: tuple[Survey, pd.DataFrame]) -> Survey:
@@ -84,6 +100,7 @@ def _whole_digest(looks: list[tuple[Survey, pd.DataFrame]], **options: Any) -> p
 
 def _arrive(
     data: Any,
+    time: str | None,
     keys: list[str],
     telling: list[str],
     together: Sequence[str],
@@ -92,7 +109,9 @@ def _arrive(
 ) -> Arrival:
     frames = data.to_delayed() if is_dask(data) else [dask.delayed(data, traverse=False)]
     options = {"telling": telling, "leading": leading}
-    looks = list(kept(each(_look, dict(enumerate(frames)), keys=keys, **options)).values())
+    numbers = {at: at if is_dask(data) else None for at in range(len(frames))}
+    looking = each(_look, dict(enumerate(frames)), numbers, time=time, keys=keys, **options)
+    looks = list(kept(looking).values())
     surveys = [task(_survey_of, look) for look in looks]
     rows, directory, longest = route(frames, surveys, keys, together, known)
     return Arrival(rows, kept_one(task(_whole_digest, looks, **options)), directory, longest)
@@ -147,14 +166,14 @@ def read_history(data: Any, plans: list[Plan], layout: dict[str, Any]) -> tuple[
         time, keys = choose_roles(Source(heads), None, layout["key"])
     others = [name for name in source.names if name not in (time, *keys)]
     wanted = [name for plan in plans for name in plan.columns(others) if name in others]
-    if time is not None:
+    if time is not None and keys:
         data = data[[label for label in data.columns if str(label) in (time, *keys, *wanted)]]
     pooled = {
         group.value for plan in plans for _, group in plan.formula.expansion((), plan.env).groupings
     }
     together = tuple(name for name in keys if name not in pooled)
     telling = _labelled(source, wanted) + ([] if time is None else [time])
-    arrival = _arrive(data, keys, telling, together, leading=1 if time else _LEADING_ROWS)
+    arrival = _arrive(data, time, keys, telling, together, leading=1 if time else _LEADING_ROWS)
     like = fetch(task(_like, arrival.digest, plans=plans, layout=layout, available=source.names))
     panels = each(_panel, arrival.rows, like=like, is_inferred=layout["freq"] is None)
     return panels, Whole(like, together, arrival.directory)
@@ -174,7 +193,8 @@ def read_later(data: Any, whole: Whole, by: str | None = None, levels: bool = Fa
     keys = [name for name in whole.like.keys if name in source and name != by]
     factors = [name for name, column in whole.like.columns.items() if isinstance(column, Factor)]
     telling = scenario + [name for name in factors if levels and name in source]
-    arrival = _arrive(data, scenario + keys, telling, whole.together, whole.directory)
+    time = whole.like.layout.time_name
+    arrival = _arrive(data, time, scenario + keys, telling, whole.together, whole.directory)
     return replace(arrival, rows=kept(arrival.rows))
 
 
