@@ -36,7 +36,7 @@ def named_tests(tests: object, argument: str) -> tuple[str, ...]:
     for name in names or [""]:
         if not isinstance(name, str) or name not in TESTS:
             raise TslmError(f"{argument} has no test {name!r}.{suggest(name, TESTS)}")
-    return tuple(dict.fromkeys(names))
+    return tuple(dict.fromkeys(map(str, names)))
 
 
 def checked_alpha(alpha: object) -> float:

@@ -150,7 +150,7 @@ def _each_term(
         for kind in np.unique(kinds):
             at = np.flatnonzero(kinds == kind)
             spans = edges[own[:, at]], edges[other[:, at]], edges[first[parent[at]], None]
-            batches.append((_halved(fits, parent[at], *spans, is_in), *own[:, at]))
+            batches.append((_halved(fits, parent[at], *spans, is_in), own[0, at], own[1, at]))
 
 
 def _halved(
