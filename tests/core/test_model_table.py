@@ -321,3 +321,12 @@ def test_a_quarterly_series_among_monthly_ones_gets_a_warning():
     data = pd.concat([SHOP.assign(k="a"), SHOP[::3].assign(k="b")])
     with pytest.warns(TslmWarning, match="k='b' has one row in every 3"):
         TSLM("y ~ trend()").fit(data, key="k")
+
+
+def test_advice_names_keys_and_a_time_that_work():
+    olympics = tslm.datasets.load("olympic_running").reset_index()
+    with pytest.raises(TslmError, match=r"key=\['Sex', 'Length'\]"):
+        TSLM("Time ~ trend()").fit(olympics, index="Year")
+    numbered = pd.DataFrame({"row": range(9), "Year": range(2000, 2009), "y": np.sqrt(range(9))})
+    with pytest.raises(TslmError, match="index='Year'"):
+        TSLM("y ~ trend()").fit(numbered)

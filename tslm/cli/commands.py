@@ -33,10 +33,9 @@ def forecast(options: Namespace) -> None:
     fit = tslm.model(data, _specification(options), **roles)
     result = fit.forecast(h=options.h, new_data=future, calibrate=options.calibrate)
     level = _levels(options)
-    shown = result
     if options.total is not None:
-        shown = result.total(by=None if options.total == "all" else options.total)
-    table = shown.to_frame(level=level)
+        result = result.total(by=None if options.total == "all" else options.total)
+    table = result.to_frame(level=level)
     show_plot(lambda: result.plot(level=level), options.plot)
     show_table(table, options.out, "Forecast")
 

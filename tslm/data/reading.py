@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from tslm.data import roles
 from tslm.data.calendar import Calendar
@@ -97,15 +98,34 @@ def _is_business_index(source: Source) -> bool:
     return source.n_rows <= 5 and getattr(source.frame.index, "freqstr", None) == "B"
 
 
+def _telling_keys(source: Source, panel: Panel) -> list[str]:
+    """Find label and integer columns that, with the time, tell all the rows apart."""
+    time, names = panel.layout.time_name, list(panel.keys)
+    columns = {name: source.get(name) for name in source.names if name not in (time, *names)}
+    labels = [name for name, c in columns.items() if c.category or c.values.dtype.kind in "OU"]
+    labels += [n for n, c in columns.items() if n not in labels and c.values.dtype.kind in "iu"]
+    repeats = source.n_rows
+    for name in [None, *labels[:8]]:
+        tried = [time, *names] if name is None else [time, *names, name]
+        table = pd.DataFrame({one: pd.array(source.get(one).expanded()) for one in tried})
+        try:
+            left = int(table.duplicated().sum())
+        except TypeError:
+            continue
+        # A column with nearly a value to a row is a measurement, and no key.
+        if name is None or (left < repeats and 2 * table[name].nunique() <= source.n_rows):
+            names, repeats = tried[1:], left
+        if not repeats:
+            return names
+    return []
+
+
 def _repeat_advice(source: Source, panel: Panel, freq: object) -> str:
     calendar = panel.calendar
     if getattr(calendar, "is_loose", False):
         return f"freq={freq!r} puts several rows in one period: aggregate them, or add key=."
-    taken = (panel.layout.time_name, *panel.keys)
-    columns = {name: source.get(name) for name in source.names if name not in taken}
-    labels = [name for name, c in columns.items() if c.category or c.values.dtype.kind in "OU"]
-    names = [*panel.keys, *labels[:1]]
-    example = f"key={names if len(names) > 1 else names[0]!r}" if labels else "key="
+    names = _telling_keys(source, panel)
+    example = f"key={names if len(names) > 1 else names[0]!r}" if names else "key="
     is_naive = isinstance(calendar, ClockCalendar) and calendar.style.zone is None
     zone = " If a clock change repeats it, use .tz_localize(zone, ambiguous='infer')." * is_naive
     return (

@@ -83,6 +83,8 @@ def refuse_row_order(
         for name in names
         if name not in source.unnamed and _counts_time(source.get(name), name, order, starts)
     ]
+    # A name such as Year outranks a column of row numbers.
+    found.sort(key=lambda name: not _TIME_WORDS.fullmatch(name))
     if found:
         raise DataError(
             f"The model needs a time, and {listed(map(repr, found))} could be it. Name the time, "

@@ -86,6 +86,11 @@ def _aligned(values: np.ndarray, digits: int) -> list[str]:
     ]
 
 
+def _figures(value: float) -> str:
+    """Round to four figures, with no exponent unless the number is very large or small."""
+    return f"{float(f'{value:.4g}'):.10g}"
+
+
 def _p_value(p: float) -> str:
     return "NaN" if np.isnan(p) else "< 2e-16" if p < 2e-16 else f"{p:.3g}"
 
@@ -141,7 +146,7 @@ def _statistics(view: View) -> str:
     if isinstance(view.estimate, LeastSquaresFit):
         spare, rest = int(row["df_residual"]), ["AICc", "BIC", "CV"]
         lines.append(
-            f"Residual standard error: {row['sigma2'] ** 0.5:.4g} on {spare} degrees of freedom"
+            f"Residual standard error: {_figures(row['sigma2'] ** 0.5)} on {spare} degrees of freedom"
         )
         slopes = int(row["rank"]) - view.sample.design.intercept
         if slopes:
@@ -150,7 +155,7 @@ def _statistics(view: View) -> str:
                 f"Adjusted R-squared: {row['adj_r_squared']:.4g}"
             )
             lines.append(
-                f"F-statistic: {row['statistic']:.4g} on {slopes} and {spare} DF, "
+                f"F-statistic: {_figures(row['statistic'])} on {slopes} and {spare} DF, "
                 f"p-value: {_p_value(row['p_value'])}"
             )
     pairs = [
