@@ -100,8 +100,14 @@ def namespace(folder):
     data, minutes = frame(60, "MS"), frame(500)
     mistyped = minutes.set_axis([*minutes.index[:-1], minutes.index[-1].replace(year=2204)])
     return {
-        "np": np, "tslm": tslm, "TSLM": tslm.TSLM, "folder": folder,
-        "swollen": swollen, "drawn": drawn, "data": data, "minutes": minutes,
+        "np": np,
+        "tslm": tslm,
+        "TSLM": tslm.TSLM,
+        "folder": folder,
+        "swollen": swollen,
+        "drawn": drawn,
+        "data": data,
+        "minutes": minutes,
         "mistyped": mistyped,
         "wide": frame(100, columns=60),
         "tall": frame(20_000, columns=23),

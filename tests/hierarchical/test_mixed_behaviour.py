@@ -202,3 +202,13 @@ def test_the_plot_shows_each_groups_effects(pigs):
         assert_allclose(ax.lines[-1].get_xdata(), expected[names])
     with pytest.raises(TslmError, match="Did you mean 'Pig'"):
         pigs.plot_random_effects(group="pig")
+
+
+def test_sensitivity_holds_a_group_that_is_not_a_key():
+    rng = np.random.default_rng(3)
+    x, group = rng.normal(size=90), np.arange(90) % 6
+    y = 2 * x + group + rng.normal(0, 1e-3, 90)
+    frame = pd.DataFrame({"t": range(90), "x": x, "g": group.astype(str), "y": y})
+    fit = tslm.MixedLM("y ~ x + (1 | g)").fit(frame, index="t")
+    row = fit.sensitivity({"x": 0}, changes={"x": 1}).iloc[0]
+    np.testing.assert_allclose(row[[".base", ".at_low", ".at_high"]].tolist(), [5, 3, 7], atol=0.01)

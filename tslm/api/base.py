@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 
 from tslm.errors import TslmError, suggest
-from tslm.fitting import ModelFit
+from tslm.fitting import Fits
 from tslm.forecasting import Result
 
 
 class TableBase:
     """Holds fitted models by name. They are all of one panel."""
 
-    def __init__(self, fits: dict[str, ModelFit]) -> None:
+    def __init__(self, fits: Fits) -> None:
         self._fits = fits
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from tslm.api.base import TableBase
 from tslm.errors import TslmError, one_of, whole_number
+from tslm.fitting import panel_of
 from tslm.tables import planning as planning_tables
 from tslm.tables import single
 from tslm.tables.fits import inference
@@ -145,7 +146,7 @@ class PlotVerbs(TableBase):
         from tslm.plots import choice, drivers, style
 
         fits, note = self._fits, ""
-        n_series = next(iter(fits.values())).panel.n_series
+        n_series = panel_of(fits).n_series
         if n_series > style.MOST_FACETS:
             count = max(style.MOST_FACETS // len(fits), 1)
             fits = {name: fit.take(np.arange(count)) for name, fit in fits.items()}

@@ -9,6 +9,7 @@ import pandas as pd
 
 from tslm.api.base import TableBase, chosen_models
 from tslm.errors import TslmError
+from tslm.fitting import panel_of
 from tslm.tables import fits as tables
 from tslm.workflows import best, refit
 
@@ -25,7 +26,7 @@ class RefitVerbs(TableBase):
         """
         fits = {name: self._fits[name] for name in chosen_models(model, self._fits)}
         if keys:
-            series = next(iter(fits.values())).panel.where(**keys)
+            series = panel_of(fits).where(**keys)
             fits = {name: fit.take(series) for name, fit in fits.items()}
             fits = {name: fit for name, fit in fits.items() if fit.covered.any()}
         if not fits:

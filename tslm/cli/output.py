@@ -14,7 +14,7 @@ import pandas as pd
 
 from tslm.errors import TslmError
 from tslm.files.disk import atomic_write
-from tslm.files.writing import TABLE_ENDINGS, print_csv, write_table
+from tslm.files.writing import TABLE_ENDINGS, print_csv, require_writer, write_table
 
 _PLOT_ENDINGS = (".png", ".svg", ".pdf")
 _TERMINAL_ROWS = 200
@@ -30,6 +30,7 @@ def check_destinations(options: Namespace) -> None:
         path = Path(getattr(options, flag))
         if path.suffix.lower() not in endings:
             raise TslmError(f"--{flag} {path} must end in one of {', '.join(endings)}.")
+        require_writer(path.suffix.lower())
         if path.exists() and any(os.path.exists(item) and path.samefile(item) for item in inputs):
             raise TslmError(f"--{flag} {path} would replace an input. Choose another name.")
 

@@ -45,6 +45,10 @@ class Factor:
         """Return the number of values."""
         return len(self.codes)
 
+    def as_floats(self) -> Floats:
+        """Return the codes, with NaN for a missing value."""
+        return np.where(self.codes < 0, np.nan, self.codes)
+
     def take(self, rows: Any) -> Factor:
         """Return some of the values, with the same levels."""
         part = replace(self, codes=self.codes[rows])

@@ -145,11 +145,8 @@ def warn_if_sparse(panel: Panel) -> None:
         for series in coarse[:20]:
             own = steps[panel.starts[series] : panel.stops[series]]
             if (np.diff(own) == spacing[series]).all():
-                warn(
-                    f"The panel is {panel.calendar.name}, but {panel.describe(int(series))} has "
-                    f"one row in every {spacing[series]}, and is forecast at every step. Fit "
-                    "series of different frequencies apart, or state the frequency with freq=."
-                )
+                example = panel.describe(int(series)), int(spacing[series])
+                conclude(_judge_coarser, example, panel.calendar.name)
                 break
         conclude(_judge_sparse, (steps.size, total, (0, 0)), panel.calendar, panel.layout.time_name)
         return
@@ -158,6 +155,15 @@ def warn_if_sparse(panel: Panel) -> None:
     row = int(gaps.argmax())
     facts = (steps.size, total, steps[row : row + 2].tolist())
     conclude(_judge_sparse, facts, panel.calendar, panel.layout.time_name)
+
+
+def _judge_coarser(examples: list[tuple[str, int]], frequency: str) -> None:
+    series, spacing = examples[0]
+    warn(
+        f"The panel is {frequency}, but {series} has one row in every {spacing}, and is forecast "
+        "at every step. Fit series of different frequencies apart, or state the frequency with "
+        "freq=."
+    )
 
 
 def _judge_sparse(parts: list[tuple], calendar: Calendar, time_name: str) -> None:

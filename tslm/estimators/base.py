@@ -89,9 +89,9 @@ class Estimator(ABC):
 class Estimate(ABC):
     """A model fitted to a block of series. Its methods get the block's current `Sample`."""
 
-    # Whether outcomes are whole numbers, so that simulated quantiles must be too.
     @property
     def is_discrete(self) -> bool:
+        """Whether outcomes are counts or shares of trials, which quantiles must not interpolate."""
         return False
 
     @property

@@ -16,8 +16,8 @@ from tslm.estimators.base import (
     Inference,
     Sampler,
     Summary,
-    too_few_rows,
 )
+from tslm.estimators.common import correlate, no_spare_rows, noise_scale, sigma_or_one
 from tslm.estimators.inference import normal_log_lik, wald_columns
 from tslm.estimators.inputs import Future, Horizon, Sample
 from tslm.linalg import Solution, solve
@@ -47,8 +47,7 @@ class LeastSquaresFit(Estimate):
     @classmethod
     def of(cls, solution: Solution, n: np.ndarray) -> Fitted:
         """Wrap a solution, failing the series that leave nothing to estimate the error from."""
-        failures = too_few_rows(n, np.where(n > solution.rank, 0, solution.coef.shape[1]))
-        return Fitted(cls(solution, np.array(n)), failures)
+        return Fitted(cls(solution, np.array(n)), no_spare_rows(n, solution.kept))
 
     @property
     def kept(self) -> np.ndarray:
@@ -95,7 +94,7 @@ class LeastSquaresFit(Estimate):
 
     def bootstrap_pool(self, sample: Sample) -> np.ndarray:
         scaled = self.innovations(sample) * np.sqrt(sample.precision / (1 - self.leverage(sample)))
-        return scaled / np.sqrt(np.where(self.sigma2 > 0, self.sigma2, 1.0))[:, None]
+        return scaled / sigma_or_one(self.sigma2)[:, None]
 
     def covariance(self, sample: Sample, inference: Inference) -> np.ndarray:
         root = self.solution.covariance_root()
@@ -137,21 +136,16 @@ class LeastSquaresFit(Estimate):
         return Linear(loc, np.sqrt(self.sigma2), loading, np.zeros((1, 1, 1)), df=self.df)
 
     def predict(self, future: Future) -> Linear:
-        spread = np.ones((1, 1, 1)) if future.weights is None else future.weights**-0.5
-        return replace(self.predict_line(future), spread=spread)
+        return replace(self.predict_line(future), spread=noise_scale(future))
 
     def sampler(self, horizon: Horizon, shocks: Shocks) -> Sampler:
         sigma = np.sqrt(self.sigma2)[:, None] * shocks.scale(self.df)
         errors = shocks.normal("coefficients", self.solution.coef.shape[1])
-        errors = np.einsum(
-            "...jk,...k->...j", self.solution.covariance_root(), errors, optimize=True
-        )
-        coef = self.solution.coef + sigma * errors
+        coef = self.solution.coef + sigma * correlate(self.solution.covariance_root(), errors)
         noise = sigma * shocks.innovations(horizon.steps.shape[1])
 
         def sample_paths(future: Future) -> np.ndarray:
-            spread = 1.0 if future.weights is None else future.weights**-0.5
-            return future.dot(coef) + spread * noise[..., future.slots]
+            return future.dot(coef) + noise_scale(future) * noise[..., future.slots]
 
         return sample_paths
 

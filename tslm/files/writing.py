@@ -10,7 +10,14 @@ import pandas as pd
 from tslm.files.disk import PathLike, as_path, atomic_write, optional
 from tslm.files.spreadsheet_text import guarded
 
+_EXTRAS = {".xlsx": ("openpyxl", "excel"), ".parquet": ("pyarrow", "parquet")}
 TABLE_ENDINGS = (".csv", ".tsv", ".xlsx", ".parquet")
+
+
+def require_writer(ending: str) -> None:
+    """Refuse a format whose library is not installed."""
+    if ending in _EXTRAS:
+        optional(*_EXTRAS[ending])
 
 
 def write_table(frame: pd.DataFrame, path: PathLike, title: str = "Table") -> None:
@@ -19,7 +26,7 @@ def write_table(frame: pd.DataFrame, path: PathLike, title: str = "Table") -> No
     if ending == ".xlsx":
         write_excel(frame, path, title)
     elif ending == ".parquet":
-        optional("pyarrow", "parquet")
+        require_writer(ending)
         with atomic_write(path) as stream:
             frame.to_parquet(stream, index=False)
     else:
@@ -45,7 +52,7 @@ def print_csv(frame: pd.DataFrame, stream: TextIO) -> None:
 
 def write_excel(frame: pd.DataFrame, path: PathLike, title: str = "Table") -> None:
     """Write a frame's columns as one formatted sheet named `title`, with real dates and numbers."""
-    optional("openpyxl", "excel")
+    require_writer(".xlsx")
     from tslm.files.worksheet import write_workbook
 
     with atomic_write(path) as stream:

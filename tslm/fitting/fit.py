@@ -15,6 +15,7 @@ from tslm.fitting.block import Block, Prepared, View
 from tslm.fitting.plan import Plan
 from tslm.fitting.program import Program
 from tslm.progress import progress
+from tslm.threads import one_blas_thread
 
 # A block's own columns, and its k x k matrices, should stay within this many values.
 _BLOCK_VALUES = 4_000_000
@@ -84,7 +85,8 @@ class ModelFit:
 
     def views(self) -> Iterator[View]:
         """Yield each block beside its history, which is rebuilt and not kept."""
-        return map(self.view, self.blocks)
+        with one_blas_thread():
+            yield from map(self.view, self.blocks)
 
     def take(self, series: np.ndarray) -> ModelFit:
         """Return the fit of some series, given as distinct indices in the panel."""
@@ -133,6 +135,15 @@ class ModelFit:
                 dropped |= ~kept.all(axis=0)
                 n_series += int(np.broadcast_to(~kept.all(axis=1), block.series.shape).sum())
         return [name for name, gone in zip(names, dropped, strict=True) if gone], n_series
+
+
+# Models by name, all fitted to one panel.
+Fits = dict[str, ModelFit]
+
+
+def panel_of(fits: Fits) -> Panel:
+    """Return the history that some fits share."""
+    return next(iter(fits.values())).panel
 
 
 def first_like(panel: Panel, other: Panel, keys: Sequence[str]) -> np.ndarray:
@@ -239,13 +250,11 @@ def _judge_dropped(parts: list[dict[str, tuple]], is_panel: bool) -> None:
         )
 
 
-def report_problems(
-    fits: dict[str, ModelFit], on_error: str = "warn", dropped: bool = True
-) -> None:
+def report_problems(fits: Fits, on_error: str = "warn", dropped: bool = True) -> None:
     """Raise for a lone series that failed, and give one warning for each kind of problem."""
     one_of(on_error, ["warn", "raise"], "on_error")
-    n_series = next(iter(fits.values())).panel.n_series
-    failures = []
+    n_series = panel_of(fits).n_series
+    failures: list[tuple[int, int, str]] = []
     for at, (name, fit) in enumerate(fits.items()):
         if not len(fit.failed):
             continue

@@ -11,7 +11,7 @@ import numpy as np
 from tslm import limits
 from tslm.errors import DataError, conclude, counted, is_partial, warn
 from tslm.estimators.base import NotApplicable
-from tslm.fitting import Block, ModelFit
+from tslm.fitting import Block, Fits, ModelFit, panel_of
 from tslm.forecasting.doubts import beyond_history, broken_ties
 from tslm.forecasting.futures import Cells, Futures
 from tslm.forecasting.outlook import Calibration, Options, Outlook
@@ -62,14 +62,14 @@ def _parts(fit: ModelFit, block: Block, futures: Futures) -> list[Block]:
 
 
 def forecast_models(
-    fits: dict[str, ModelFit],
+    fits: Fits,
     futures: Futures,
     options: Options,
     calibrations: dict[str, Calibration] | None = None,
     quiet: bool = False,
 ) -> Result:
     """Forecast every model. All the fits are of one panel."""
-    is_panel = next(iter(fits.values())).panel.n_series > 1 or is_partial()
+    is_panel = panel_of(fits).n_series > 1 or is_partial()
     tolerated = {"season"} if is_panel else set()
     if options.is_lenient:
         tolerated = {"season", "level", "value", "missing"}

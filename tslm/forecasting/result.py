@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from tslm.data import Panel
-from tslm.fitting import ModelFit
+from tslm.fitting import Fits, panel_of
 from tslm.forecasting.futures import Cells
 from tslm.forecasting.outcomes import Outcomes
 from tslm.forecasting.outlook import Outlook
+from tslm.threads import one_blas_thread
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +67,7 @@ class Rows:
 class Result:
     """The forecasts of some models, for some cases."""
 
-    fits: dict[str, ModelFit]
+    fits: Fits
     pieces: tuple[Piece, ...]
     labels: dict[str, np.ndarray]  # columns that name the cases
     total_by: str | None = None  # "horizon", or a calendar period
@@ -77,7 +78,7 @@ class Result:
     @property
     def panel(self) -> Panel:
         """The history."""
-        return next(iter(self.fits.values())).panel
+        return panel_of(self.fits)
 
     @cached_property
     def _counts(self) -> np.ndarray:
@@ -166,7 +167,8 @@ class Result:
             values = measure(piece.outcomes)
             return values if piece.shift is None else values + piece.shift
 
-        return self.collect(shifted, leading)
+        with one_blas_thread():
+            return self.collect(shifted, leading)
 
     def mean(self) -> np.ndarray:
         """Return the means, (N,)."""
@@ -185,4 +187,5 @@ class Result:
             limit = self.spread(x, piece) - (0.0 if piece.shift is None else piece.shift)
             return np.where(np.isnan(limit), np.nan, piece.outcomes.cdf(limit, strict))
 
-        return self.collect(probability)
+        with one_blas_thread():
+            return self.collect(probability)

@@ -9,11 +9,10 @@ import numpy as np
 
 from tslm.data import Panel
 from tslm.errors import FitError
-from tslm.fitting import ModelFit, View
+from tslm.fitting import Fits, ModelFit, View
 from tslm.fitting.fit import pools
 from tslm.plots.marks import numbers_of
 from tslm.plots.style import MOST_FACETS, first_of
-from tslm.tables.assemble import Fits
 
 
 def series_title(panel: Panel, series: int, without: tuple[str, ...] = ()) -> str:

@@ -13,6 +13,7 @@ from scipy.special import ndtri
 from tslm.data import to_panel
 from tslm.errors import TslmError, suggest
 from tslm.estimators.base import Inference
+from tslm.fitting import Fits
 from tslm.formula import INTERCEPT
 from tslm.plots import marks
 from tslm.plots.choice import first_units, series_title
@@ -28,7 +29,7 @@ from tslm.plots.style import (
     new_figure,
 )
 from tslm.tables import fits as tables
-from tslm.tables.assemble import MODEL, Fits
+from tslm.tables.assemble import MODEL
 
 _MOST_TERMS = 40
 Terms = str | Sequence[str] | None

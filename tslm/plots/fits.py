@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from tslm.fitting import Fits
 from tslm.forecasting import applying, contributions
 from tslm.plots import marks
 from tslm.plots.choice import by_series, first_units, response_name
 from tslm.plots.style import BLUE, INK, MOST_FACETS, Canvas, colour, first_of, label
-from tslm.tables.assemble import Fits
 
 
 def model_keys(fits: Fits, shown: set[str], lone: str) -> marks.Entries:

@@ -14,8 +14,8 @@ from matplotlib.ticker import MaxNLocator
 from tslm.errors import TslmError, one_of, suggest
 from tslm.estimators.bayes.posterior import Posterior, highest_density
 from tslm.estimators.diagnostics.autocorrelation import autocorrelations
+from tslm.fitting import Fits
 from tslm.plots import style
-from tslm.tables.assemble import Fits
 from tslm.tables.posterior import Sampled
 
 # The most parameters that each kind draws.

@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 
 from tslm.errors import FitError, TslmError, suggest
 from tslm.estimators.mixed.effects import GroupEffects, HasGroups
+from tslm.fitting import Fits
 from tslm.plots import style
-from tslm.tables.assemble import Fits
 from tslm.tables.hierarchical import with_groups
 
 # Past this many groups their names would overlap.

@@ -11,13 +11,14 @@ from matplotlib.axes import Axes
 
 from tslm.data import Panel
 from tslm.errors import TslmError, listed, suggest
+from tslm.estimators.glm import is_binomial
 from tslm.estimators.quantile import QuantileRegression
+from tslm.fitting import Fits, panel_of
 from tslm.forecasting import Result
 from tslm.plots import marks, profiles
 from tslm.plots.choice import Unit, by_series, response_name
 from tslm.plots.profiles import Slice, depends_on_time, levels_of
 from tslm.plots.style import COLOURS, GREY, INK, MOST_FACETS, Canvas, colour, label
-from tslm.tables.assemble import Fits
 from tslm.tables.forecasts import summary
 
 _OPACITY = {"prediction": 0.13, "confidence": 0.22}
@@ -41,7 +42,7 @@ class Request:
 
 def natural_x(fits: Fits) -> str | None:
     """Choose the x axis: None for time; or, for data without one, a lone predictor or "fitted"."""
-    panel = next(iter(fits.values())).panel
+    panel = panel_of(fits)
     names = {name for fit in fits.values() for name in fit.program.predictors} & set(panel.columns)
     if not panel.calendar.is_row_order or not names or any(map(depends_on_time, fits.values())):
         return None
@@ -68,7 +69,7 @@ def _check(fits: Fits, panel: Panel, asked: Request) -> None:
 
 def scatter(fits: Fits, asked: Request, ax: Any) -> Any:
     """Draw each series' points, and each model's line through them."""
-    panel = next(iter(fits.values())).panel
+    panel = panel_of(fits)
     _check(fits, panel, asked)
     groups = Slice.all_of(panel, asked.by, len(COLOURS))
     facets = Slice.all_of(panel, asked.facet, MOST_FACETS)
@@ -153,7 +154,7 @@ def _draw_model(
         _draw_quantiles(ax, x, outcome, estimator.quantiles, look)
         return [], ""
     ax.plot(x, (results["confidence"] or outcome).quantile(np.array([0.5]))[0], **look)
-    if unit.view.estimate.is_discrete and np.nanmax(unit.view.observed) <= 1:
+    if is_binomial(estimator):
         # New yes-or-no outcomes would fill the whole panel.
         results["prediction"] = None
     shown = {name: result for name in bands if (result := results[name]) is not None}

@@ -12,6 +12,7 @@ from matplotlib.axes import Axes
 from tslm.data import Factor
 from tslm.errors import TslmError, listed
 from tslm.estimators.diagnostics.autocorrelation import checked_lag
+from tslm.fitting import Fits
 from tslm.plots import marks
 from tslm.plots.choice import Unit, first_units
 from tslm.plots.correlogram import correlogram
@@ -28,7 +29,6 @@ from tslm.plots.style import (
     new_figure,
 )
 from tslm.tables import diagnostics
-from tslm.tables.assemble import Fits
 
 _MOST_ROWS = 4
 _MOST_BOXES = 60

@@ -9,8 +9,9 @@ import pandas as pd
 
 from tslm.data import Panel, conform
 from tslm.errors import DataError, TslmError, conclude, counted, one_of, suggest, warn
+from tslm.fitting import Fits
 from tslm.forecasting import Assumed, Piece, Result
-from tslm.tables.assemble import MODEL, Columns, Fits, beside, categorical, leading_columns
+from tslm.tables.assemble import MODEL, Columns, beside, categorical, leading_columns
 from tslm.tables.forecasts import row_labels
 from tslm.workflows.accuracy import POINT_MEASURES, fit_accuracy, warn_of_zeros
 from tslm.workflows.backtest import observed, true_predictors

@@ -14,11 +14,10 @@ import pandas as pd
 
 from tslm.data import Panel
 from tslm.data.arrays import ranges
-from tslm.fitting import ModelFit, View
+from tslm.fitting import Fits, ModelFit, View, panel_of
 from tslm.fitting.fit import pools
 from tslm.forecasting import applying
 
-Fits = dict[str, ModelFit]
 Columns = dict[str, Any]
 MODEL = ".model"
 
@@ -40,7 +39,7 @@ def categorical(codes: np.ndarray, labels: Sequence[object]) -> pd.Categorical:
 
 def leading_columns(fits: Fits, series: np.ndarray, model: np.ndarray) -> Columns:
     """Return the keys and `.model` of some rows."""
-    panel = next(iter(fits.values())).panel
+    panel = panel_of(fits)
     return panel.key_columns(series) | {MODEL: categorical(model, list(fits))}
 
 
@@ -139,7 +138,7 @@ def _labels(parts: list[tuple[Any, int]], order: slice | np.ndarray) -> Any:
 
 
 def _hide_pooled_keys(table: Columns, fits: Fits, model: np.ndarray) -> None:
-    for name in next(iter(fits.values())).panel.layout.key_names:
+    for name in panel_of(fits).layout.key_names:
         is_pooled = np.array([name in fit.program.pooled_keys for fit in fits.values()])
         if is_pooled.all():
             del table[name]
@@ -163,7 +162,7 @@ def row_table(
         data_columns: Names the data's own columns to show first.
         always: Columns to show even if every series failed.
     """
-    panel, n_models = next(iter(fits.values())).panel, len(fits)
+    panel, n_models = panel_of(fits), len(fits)
     counts = np.column_stack([panel.lengths * fit.covered for fit in fits.values()]).ravel()
     starts = (counts.cumsum() - counts).reshape(-1, n_models)
     n_rows = int(counts.sum())

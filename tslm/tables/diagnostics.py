@@ -13,8 +13,8 @@ from tslm.estimators.diagnostics import autocorrelation
 from tslm.estimators.diagnostics.battery import RESIDUAL_TESTS, TESTS, Battery, is_least_squares
 from tslm.estimators.diagnostics.influence import MEASURES, influence, variance_inflation
 from tslm.estimators.least_squares import LeastSquaresFit
-from tslm.fitting import ModelFit, View
-from tslm.tables.assemble import Fits, Part, row_table, series_table
+from tslm.fitting import Fits, ModelFit, View, panel_of
+from tslm.tables.assemble import Part, row_table, series_table
 
 _NAN = np.full(1, np.nan)
 # Partial autocorrelations cost the square of the lags; Breusch-Godfrey holds order times rows.
@@ -43,7 +43,7 @@ def _least_squares(view: View, what: str) -> LeastSquaresFit:
 
 
 def _checked_lag(fits: Fits, lag: int | None, argument: str = "lag") -> int | None:
-    longest = int(next(iter(fits.values())).panel.lengths.max(initial=0))
+    longest = int(panel_of(fits).lengths.max(initial=0))
     return autocorrelation.checked_lag(lag, longest, argument)
 
 
@@ -56,7 +56,7 @@ def portmanteau(fits: Fits, lag: int | None, dof: int | None, ljung: bool) -> pd
         return dict(zip(names, battery_of(view, lag).portmanteau(dof, ljung), strict=True))
 
     verb = "ljung_box()" if ljung else "box_pierce()"
-    next(iter(fits.values())).panel.calendar.require_order(verb)
+    panel_of(fits).calendar.require_order(verb)
     return series_table(fits, verb, measure, lambda _: Part(dict.fromkeys(names, _NAN)))
 
 
@@ -111,11 +111,11 @@ def diagnose(
     """Return a row for each test: those named, or else all that apply to the model."""
     lag, order = _checked_lag(fits, lag), whole_number(order, "order")
     if tests is None or {"ljung_box", "breusch_godfrey", "chow"} & set(tests):
-        next(iter(fits.values())).panel.calendar.require_order("diagnose()")
+        panel_of(fits).calendar.require_order("diagnose()")
     if order > 1:
         _checked_lag(fits, order, "order")
         limits.check(order, limits.DESIGN_COLUMNS, "lagged residuals", "Use a lower order.")
-        longest = int(next(iter(fits.values())).panel.lengths.max())
+        longest = int(panel_of(fits).lengths.max())
         limits.check(order * longest, LAGGED_VALUES, "lagged values", "Use a lower order.")
 
     def measure(view: View) -> Part:
@@ -135,7 +135,7 @@ def diagnose(
 
 def acf(fits: Fits, lags: int | None) -> pd.DataFrame:
     """Return the residuals' autocorrelations and partial autocorrelations."""
-    lags, panel = _checked_lag(fits, lags, "lags"), next(iter(fits.values())).panel
+    lags, panel = _checked_lag(fits, lags, "lags"), panel_of(fits)
     panel.calendar.require_order("acf()")
     if lags is None:
         n = max(int(panel.lengths.max(initial=0)), 2)

@@ -9,12 +9,25 @@ import numpy as np
 import pandas as pd
 
 from tslm.errors import counted
+from tslm.fitting import Fits, panel_of
 from tslm.forecasting import Result
 from tslm.forecasting.combine import subset
 from tslm.tables import forecasts
-from tslm.tables.assemble import MODEL, Fits, frame_of, leading_columns
+from tslm.tables.assemble import MODEL, frame_of, leading_columns
 
 _ROWS, _CHARACTERS = 10, 48
+
+
+def aligned(values: np.ndarray, digits: int) -> list[str]:
+    """Format numbers alike, showing the smallest to `digits` figures if that is not too wide."""
+    sizes = np.abs(values[np.isfinite(values) & (values != 0)])
+    decimals = max(digits - 1 - int(np.floor(np.log10(sizes.min()))), 0) if len(sizes) else 0
+    is_wide = len(sizes) and decimals + max(np.log10(sizes.max()), 0) > 11
+    form = f".{digits - 1}e" if is_wide else f".{decimals}f"
+    return [
+        format(value, form) if np.isfinite(value) else str(value).replace("nan", "NaN")
+        for value in values
+    ]
 
 
 def _shortened(table: pd.DataFrame) -> pd.DataFrame:
@@ -24,6 +37,8 @@ def _shortened(table: pd.DataFrame) -> pd.DataFrame:
         return text if len(text) <= _CHARACTERS else text[: _CHARACTERS - 3] + "..."
 
     def cells(column: pd.Series) -> list[str]:
+        if column.dtype.kind == "f" and (column % 1 > 0).any():
+            return aligned(column.to_numpy(dtype=float, na_value=np.nan), 5)
         # As text, a column of dates loses its midnights.
         return [cell(x) for x in (column.astype(str) if column.dtype.kind == "M" else column)]
 
@@ -63,7 +78,7 @@ class Preview:
 
 def heading(fits: Fits) -> str:
     """Say how many models and series a table holds."""
-    panel = next(iter(fits.values())).panel
+    panel = panel_of(fits)
     n_failed = sum(len(fit.failed) for fit in fits.values())
     parts = [f"{counted(len(fits), 'model')} of {counted(panel.n_series, 'series')}"]
     parts += [] if panel.calendar.is_row_order else [panel.calendar.name]
@@ -72,7 +87,7 @@ def heading(fits: Fits) -> str:
 
 def first_series(fits: Fits, count: int) -> Fits:
     """Return the fits of the first few series. Pools are kept whole."""
-    n_series = next(iter(fits.values())).panel.n_series
+    n_series = panel_of(fits).n_series
     if n_series <= count or any(fit.program.pooled_keys for fit in fits.values()):
         return fits
     return {name: fit.take(np.arange(count)) for name, fit in fits.items()}
@@ -80,7 +95,7 @@ def first_series(fits: Fits, count: int) -> Fits:
 
 def of_models(fits: Fits) -> Preview:
     """Preview a model table."""
-    panel, all_fits = next(iter(fits.values())).panel, list(fits.values())
+    panel, all_fits = panel_of(fits), list(fits.values())
     series, model = np.nonzero(np.column_stack([fit.covered for fit in all_fits]))
     more, series, model = len(series) - _ROWS, series[:_ROWS], model[:_ROWS]
     table = leading_columns(fits, series, model)

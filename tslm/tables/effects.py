@@ -8,9 +8,9 @@ import pandas as pd
 from tslm.errors import one_of
 from tslm.estimators.base import Inference, NotApplicable
 from tslm.estimators.glm import GeneralisedFit, effects
-from tslm.fitting import ModelFit, View
+from tslm.fitting import Fits, ModelFit, View
 from tslm.formula import INTERCEPT
-from tslm.tables.assemble import Fits, Part, series_table
+from tslm.tables.assemble import Part, series_table
 
 
 def marginal_effects(fits: Fits, at: str, asked: Inference) -> pd.DataFrame:

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from tslm.errors import TslmError, counted, one_of, warn, whole_number
+from tslm.errors import TslmError, conclude, counted, one_of, warn, whole_number
 from tslm.estimators.base import Inference
-from tslm.fitting import ModelFit, View
+from tslm.fitting import Fits, ModelFit, View
 from tslm.fitting.statistics import glance_columns
 from tslm.forecasting import contributions
-from tslm.tables.assemble import Fits, Part, beside, leading_columns, row_table, series_table
+from tslm.tables.assemble import Part, beside, leading_columns, row_table, series_table
 from tslm.workflows.refit import interpolated
 
 _NAN = np.full(1, np.nan)
@@ -85,10 +85,13 @@ def interpolate(fits: Fits) -> pd.DataFrame:
     table = row_table(
         filled, "interpolate()", lambda v: {v.program.response.name: v.observed}, always=names
     )
-    n_left = int(table[names].isna().all(axis=1).sum())
-    if n_left:
-        warn(f"{counted(n_left, 'value')} could not be filled, for want of a predictor or a fit.")
+    conclude(_judge_unfilled, int(table[names].isna().all(axis=1).sum()))
     return table
+
+
+def _judge_unfilled(counts: list[int]) -> None:
+    if n_left := sum(counts):
+        warn(f"{counted(n_left, 'value')} could not be filled, for want of a predictor or a fit.")
 
 
 def components(fits: Fits) -> pd.DataFrame:

@@ -7,8 +7,8 @@ import pandas as pd
 
 from tslm.estimators.base import NotApplicable
 from tslm.estimators.mixed.effects import GroupEffects, HasGroups
-from tslm.fitting import ModelFit, View
-from tslm.tables.assemble import Fits, Part, series_table
+from tslm.fitting import Fits, ModelFit, View
+from tslm.tables.assemble import Part, series_table
 
 RESIDUAL = "Residual"
 

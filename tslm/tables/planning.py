@@ -5,8 +5,9 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
+from tslm.fitting import Fits
 from tslm.forecasting import Result
-from tslm.tables.assemble import Fits, beside, leading_columns
+from tslm.tables.assemble import beside, leading_columns
 from tslm.tables.forecasts import row_labels
 from tslm.workflows.planning import Swing
 

@@ -17,8 +17,7 @@ from tslm.estimators.bayes.estimate import BayesFit
 from tslm.estimators.bayes.estimator import Bayes
 from tslm.estimators.bayes.predictive import as_future
 from tslm.estimators.inputs import Future
-from tslm.fitting import View
-from tslm.tables.assemble import Fits
+from tslm.fitting import Fits, View
 
 
 @dataclass(frozen=True)

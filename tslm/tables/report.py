@@ -9,11 +9,11 @@ import numpy as np
 from tslm.errors import counted
 from tslm.estimators.base import Inference
 from tslm.estimators.least_squares import LeastSquaresFit
-from tslm.fitting import ModelFit, View
+from tslm.fitting import Fits, ModelFit, View
 from tslm.fitting.statistics import glance_columns
 from tslm.tables import fits as tables
-from tslm.tables.assemble import MODEL, Fits
-from tslm.tables.display import first_series, heading, text_table
+from tslm.tables.assemble import MODEL
+from tslm.tables.display import aligned, first_series, heading, text_table
 from tslm.tables.findings import findings
 from tslm.tables.hierarchical import variance_components
 
@@ -67,23 +67,11 @@ def _residuals(view: View) -> str:
     values = values[np.isfinite(values)]
     if not len(values):
         return ""
-    quartiles = _aligned(np.quantile(values, [0, 0.25, 0.5, 0.75, 1]), 4)
+    quartiles = aligned(np.quantile(values, [0, 0.25, 0.5, 0.75, 1]), 4)
     columns = [
         [name, x] for name, x in zip(["Min", "1Q", "Median", "3Q", "Max"], quartiles, strict=True)
     ]
     return f"{title}\n{_grid(columns, n_left=0)}"
-
-
-def _aligned(values: np.ndarray, digits: int) -> list[str]:
-    """Format numbers alike, showing the smallest to `digits` figures if that is not too wide."""
-    sizes = np.abs(values[np.isfinite(values) & (values != 0)])
-    decimals = max(digits - 1 - int(np.floor(np.log10(sizes.min()))), 0) if len(sizes) else 0
-    is_wide = len(sizes) and decimals + max(np.log10(sizes.max()), 0) > 11
-    form = f".{digits - 1}e" if is_wide else f".{decimals}f"
-    return [
-        format(value, form) if np.isfinite(value) else str(value).replace("nan", "NaN")
-        for value in values
-    ]
 
 
 def _figures(value: float) -> str:
@@ -117,6 +105,8 @@ def _coefficients(view: View) -> str:
     )
     for name, array in found.columns.items():
         values = array[0, shown].astype(float)
+        if not is_t and name != "estimate" and np.isnan(values).all():
+            continue
         if name == "p_value":
             cells = [_p_value(p) for p in values]
         elif name in ("statistic", "r_hat", "df") or name.startswith("ess"):
@@ -124,10 +114,10 @@ def _coefficients(view: View) -> str:
                 f"{x:.{0 if name.startswith('ess') else 3}f}".replace("nan", "NaN") for x in values
             ]
         else:
-            cells = _aligned(values, 4)
+            cells = aligned(values, 4)
         columns.append([headers.get(name, name), *cells])
     legend = ""
-    if "p_value" in found.columns:
+    if any(column[0] == headers["p_value"] for column in columns):
         marks = ["***", "** ", "*  ", ".  ", "   "]
         ranks = np.searchsorted([0.001, 0.01, 0.05, 0.1], found.columns["p_value"][0, shown])
         columns.append(["", *(marks[rank] for rank in ranks)])
@@ -145,9 +135,8 @@ def _statistics(view: View) -> str:
     lines, rest = [], [name for name in row if name != "n"]
     if isinstance(view.estimate, LeastSquaresFit):
         spare, rest = int(row["df_residual"]), ["AICc", "BIC", "CV"]
-        lines.append(
-            f"Residual standard error: {_figures(row['sigma2'] ** 0.5)} on {spare} degrees of freedom"
-        )
+        sigma = _figures(row["sigma2"] ** 0.5)
+        lines.append(f"Residual standard error: {sigma} on {spare} degrees of freedom")
         slopes = int(row["rank"]) - view.sample.design.intercept
         if slopes:
             lines.append(

@@ -12,11 +12,11 @@ import pandas as pd
 from tslm.errors import FitError, TslmError, counted, suggest
 from tslm.estimators.base import Inference, NotApplicable
 from tslm.estimators.least_squares import LeastSquaresFit
-from tslm.fitting import ModelFit, View
+from tslm.fitting import Fits, ModelFit, View, panel_of
 from tslm.forecasting import applying
 from tslm.formula import INTERCEPT
 from tslm.formula.terms.trend import Trend
-from tslm.tables.assemble import Fits, Part, series_table
+from tslm.tables.assemble import Part, series_table
 
 _MOST_EQUATIONS = 50
 
@@ -38,7 +38,7 @@ def only_view(fits: Fits, verb: str) -> tuple[ModelFit, View]:
 
 def slopes(fits: Fits) -> pd.DataFrame:
     """Return the slope of the trend between its knots."""
-    panel = next(iter(fits.values())).panel
+    panel = panel_of(fits)
 
     def measure(view: View) -> Part:
         term = next((term for term in view.program.recipe.terms if term.is_trend), None)

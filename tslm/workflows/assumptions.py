@@ -11,7 +11,7 @@ import numpy as np
 from tslm.data import Factor, Panel
 from tslm.distributions import Shocks
 from tslm.errors import DataError, TslmError, listed, suggest, warn
-from tslm.fitting import ModelFit, Plan, Program, fit_model, report_problems
+from tslm.fitting import Fits, ModelFit, Plan, Program, fit_model, panel_of, report_problems
 from tslm.forecasting import Assumed, Futures, Options, Result, Setting, Situation, forecast_models
 from tslm.forecasting.futures import Levels
 from tslm.forecasting.settings import Random, Resample, Timed, Values
@@ -160,13 +160,13 @@ def _ex_ante(name: str, plan: Plan, program: Program | None, panel: Panel, quiet
 
 def read_assumptions(
     dicts: list[Mapping[str, Any]],
-    fits: dict[str, ModelFit],
+    fits: Fits,
     horizon: np.ndarray,
     levels: Levels,
     skip: Collection[str] = (),
 ) -> list[dict[str, Setting]]:
     """Read several scenarios, refusing unknown names and warning once of unused ones."""
-    panel = next(iter(fits.values())).panel
+    panel = panel_of(fits)
     programs = [fit.program for fit in fits.values()]
     used = {name for one in programs for name in (*one.predictors, one.plan.weights)}
     used &= set(panel.columns)

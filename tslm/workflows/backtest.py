@@ -11,7 +11,7 @@ import numpy as np
 from tslm import limits
 from tslm.data import Factor, Panel
 from tslm.errors import FitError, conclude, counted, listed, warn
-from tslm.fitting import ModelFit, Program
+from tslm.fitting import Fits, ModelFit, Program
 from tslm.forecasting import Assumed, Folds, Futures, Options, Result, Situation
 from tslm.forecasting.forecast import forecast_models
 from tslm.workflows.assumptions import read_assumptions
@@ -91,7 +91,7 @@ def true_predictors(fit: ModelFit, future: Assumed) -> list[str]:
     return [name for name in names if name in fit.panel.columns and name not in future.settings]
 
 
-def _report(fits: dict[str, ModelFit], sources: np.ndarray) -> None:
+def _report(fits: Fits, sources: np.ndarray) -> None:
     """Raise if a model failed at every origin; warn once of other failures and idle columns."""
     failures = {
         name: (len(fit.failed), describe_failure(name, fit, 0), describe_failure(name, fit, -1))

@@ -7,10 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from tslm.errors import TslmError, listed, one_of
-from tslm.fitting import ModelFit, View
+from tslm.fitting import Fits, View, panel_of
 from tslm.fitting.statistics import glance_columns
 
-Fits = dict[str, ModelFit]
 _LOWER_IS_BETTER = ("AICc", "AIC", "BIC", "CV")
 _HIGHER_IS_BETTER = ("adj_r_squared", "pred_r_squared")
 
@@ -19,7 +18,7 @@ def best(fits: Fits, criterion: str) -> Fits:
     """Keep each series only in its best model, and drop the models that are never best."""
     one_of(criterion, _LOWER_IS_BETTER + _HIGHER_IS_BETTER, "criterion")
     _require_alike(fits, criterion)
-    panel = next(iter(fits.values())).panel
+    panel = panel_of(fits)
     shared = np.ones(len(panel.steps), dtype=bool)
     for fit in fits.values():
         for view in fit.views():

@@ -11,7 +11,7 @@ from tslm import limits
 from tslm.data import Panel
 from tslm.distributions import Linear
 from tslm.errors import DataError, conclude, counted, warn
-from tslm.estimators.glm import Generalised
+from tslm.estimators.glm import is_binomial
 from tslm.fitting import ModelFit, Program
 from tslm.forecasting import Options, Piece
 from tslm.forecasting.past_errors import ENDS, PastErrors, two_sides
@@ -52,14 +52,9 @@ def calibrate(name: str, fit: ModelFit, steps: int) -> PastErrors:
     return PastErrors(stretch, shape, df, _bounds(fit), _is_whole(fit))
 
 
-def _is_binomial(fit: ModelFit) -> bool:
-    estimator = fit.program.plan.estimator
-    return isinstance(estimator, Generalised) and estimator.family == "binomial"
-
-
 def _is_whole(fit: ModelFit) -> bool:
     """Tell whether outcomes are whole numbers; shares of trials are discrete, but not whole."""
-    is_share = _is_binomial(fit) and fit.program.plan.weights is not None
+    is_share = is_binomial(fit.program.plan.estimator) and fit.program.plan.weights is not None
     return not is_share and any(block.estimate.is_discrete for block in fit.blocks)
 
 
@@ -152,7 +147,7 @@ def _bounds(fit: ModelFit) -> np.ndarray:
         series, rows = panel.rows()
         values = observed(panel, response.name, series, panel.steps[rows][:, None])[0, :, 0]
         bounds[np.bincount(series, values < 0, panel.n_series) == 0, 0] = 0.0
-        if _is_binomial(fit):
+        if is_binomial(fit.program.plan.estimator):
             bounds[:, 1] = 1.0
     return bounds
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from tslm import limits
 from tslm.errors import TslmError, one_of, whole_number
-from tslm.fitting import ModelFit
+from tslm.fitting import Fits, ModelFit
 from tslm.forecasting import Calibration, Futures, Options, Result, forecast_models, outcomes
-from tslm.workflows.scenarios import Fits, ScenarioGrid, Scenarios, ScenarioTable, read_futures
+from tslm.workflows.scenarios import ScenarioGrid, Scenarios, ScenarioTable, read_futures
 
 FUTURE_TYPES = (dict, Scenarios, ScenarioGrid, ScenarioTable)
 

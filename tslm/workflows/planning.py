@@ -11,12 +11,12 @@ import numpy as np
 from tslm import limits
 from tslm.data import Factor
 from tslm.errors import DataError, TslmError, conclude, counted, suggest, warn
-from tslm.fitting import ModelFit
+from tslm.fitting import Fits, ModelFit
 from tslm.forecasting import Assumed, Futures, Options, Result, Situation, combine, forecast_models
 from tslm.forecasting.doubts import outside, warn_of_range
 from tslm.forecasting.settings import Last, Resample, Shifted, Values
 from tslm.workflows.roots import nearest_root
-from tslm.workflows.scenarios import Fits, read_futures
+from tslm.workflows.scenarios import read_futures
 
 
 def _baseline(fits: Fits, given: Mapping[str, Any] | None, h: object) -> tuple[Futures, Assumed]:
@@ -70,7 +70,9 @@ def sensitivity(
     for name in changes or {}:
         if name not in names:
             raise DataError(f"The model has no predictor {name!r}.{suggest(name, names)}")
-    futures, base = _baseline(fits, dict.fromkeys(names, Last()) | dict(given or {}), h)
+    # A mixed model's groups are not moved, but still need a value.
+    held = [n for fit in fits.values() for n in fit.program.predictors if n in fit.panel.columns]
+    futures, base = _baseline(fits, dict.fromkeys(held, Last()) | dict(given or {}), h)
     found = {}
     for model, fit in fits.items():
         total = _totals(fit, _numbered(futures, [base]), Options())[0]

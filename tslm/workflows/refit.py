@@ -8,13 +8,11 @@ import numpy as np
 
 from tslm.data import Factor, Panel, conform
 from tslm.errors import DataError
-from tslm.fitting import ModelFit, Program, fit_model, refit_model, report_problems
-
-Fits = dict[str, ModelFit]
+from tslm.fitting import Fits, ModelFit, Program, fit_model, panel_of, refit_model, report_problems
 
 
 def _read(fits: Fits, data: object) -> Panel:
-    old = next(iter(fits.values())).panel
+    old = panel_of(fits)
     names = [n for fit in fits.values() for n in fit.program.columns if n in old.columns]
     rows = data if isinstance(data, Panel) else conform(data, old, names, optional=False)
     if rows.calendar.is_row_order and not old.calendar.is_row_order:
@@ -33,7 +31,7 @@ def estimated(
     fits: Fits, panel: Panel, on_error: str, programs: dict[str, Program] | None = None
 ) -> Fits:
     """Fit again. A model that `best` chose for only some series stays with those."""
-    old = next(iter(fits.values())).panel
+    old = panel_of(fits)
     sources = old.match(panel)
     result = {}
     for name, fit in fits.items():
@@ -47,14 +45,14 @@ def estimated(
 
 def other_data(fits: Fits, data: object) -> Panel:
     """Read data to take the history's place. Known series keep their origins."""
-    old, panel = next(iter(fits.values())).panel, _read(fits, data)
+    old, panel = panel_of(fits), _read(fits, data)
     sources = old.match(panel)
     return replace(panel, origins=np.where(sources < 0, panel.origins, old.origins[sources]))
 
 
 def longer_data(fits: Fits, rows: object) -> Panel:
     """Return the history with some rows appended."""
-    return next(iter(fits.values())).panel.appended(_read(fits, rows))
+    return panel_of(fits).appended(_read(fits, rows))
 
 
 def refit(fits: Fits, data: object, reestimate: bool, on_error: str) -> Fits:
@@ -62,7 +60,7 @@ def refit(fits: Fits, data: object, reestimate: bool, on_error: str) -> Fits:
     panel = other_data(fits, data)
     if reestimate:
         return estimated(fits, panel, on_error)
-    sources = next(iter(fits.values())).panel.match(panel)
+    sources = panel_of(fits).match(panel)
     if (sources < 0).any():
         raise DataError(
             f"No model was fitted to {panel.describe(int(sources.argmin()))}. "
@@ -87,7 +85,7 @@ def interpolated(fit: ModelFit) -> ModelFit:
     while True:
         column = fit.panel.columns[name]
         if isinstance(column, Factor):
-            column = np.where(column.codes < 0, np.nan, column.codes)
+            column = column.as_floats()
         filled = column.copy()
         for view in fit.views():
             values = np.where(np.isnan(view.observed), view.fitted, view.observed)

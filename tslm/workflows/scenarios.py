@@ -12,7 +12,7 @@ import numpy as np
 from tslm import limits
 from tslm.data import Factor, Panel, conform
 from tslm.errors import DataError, TslmError, conclude, counted, listed, warn
-from tslm.fitting import ModelFit
+from tslm.fitting import Fits, panel_of
 from tslm.fitting.fit import first_like
 from tslm.forecasting import Assumed, Futures, Given
 from tslm.forecasting.futures import Levels
@@ -20,7 +20,6 @@ from tslm.forecasting.settings import Values
 from tslm.workflows.assumptions import common_length, read_assumptions, read_choices
 
 SCENARIO = ".scenario"
-Fits = dict[str, ModelFit]
 
 
 @dataclass(frozen=True)
@@ -60,7 +59,7 @@ class ScenarioTable:
 
 def read_futures(fits: Fits, h: object, new_data: object) -> tuple[Fits, Futures]:
     """Read `h` and `new_data`. The fits come back with any new groups that a pooled model takes."""
-    panel = next(iter(fits.values())).panel
+    panel = panel_of(fits)
     levels: Levels = {n: c.levels for n, c in panel.columns.items() if isinstance(c, Factor)}
     if isinstance(new_data, ScenarioGrid):
         return fits, _grid(fits, h, new_data, levels)
@@ -81,7 +80,7 @@ def read_futures(fits: Fits, h: object, new_data: object) -> tuple[Fits, Futures
     }
     for rows in tables.values():
         fits = _with_new_groups(fits, rows)
-    panel = next(iter(fits.values())).panel
+    panel = panel_of(fits)
     groups: dict[int, Assumed | Given] = {
         at: _given(rows, panel, h, by) for at, rows in tables.items()
     }
@@ -117,7 +116,7 @@ def _check_labels(labels: dict[str, np.ndarray], panel: Panel) -> None:
 
 
 def _grid(fits: Fits, h: object, grid: ScenarioGrid, levels: Levels) -> Futures:
-    panel, n_cases = next(iter(fits.values())).panel, len(grid)
+    panel, n_cases = panel_of(fits), len(grid)
     horizon = _horizon(panel, h, n_cases * len(fits))
     named = dict.fromkeys(grid.choices, 0) | grid.fixed
     settings = read_assumptions([named], fits, horizon, levels, skip=grid.choices)[0]
@@ -150,7 +149,7 @@ def _read_rows(frame: object, panel: Panel, fits: Fits, levels: Levels, by: str 
 
 def _with_new_groups(fits: Fits, rows: Panel) -> Fits:
     """Give pooled models the series that only the future has; for other models that is an error."""
-    panel = next(iter(fits.values())).panel
+    panel = panel_of(fits)
     shared = [name for name in panel.keys if name in rows.keys]
     if not shared:
         return fits
@@ -191,7 +190,7 @@ def _given(rows: Panel, panel: Panel, h: object, by: str | None) -> Given | Assu
         held = {}
         for name, column in rows.columns.items():
             if isinstance(column, Factor):
-                column = np.where(column.codes < 0, np.nan, column.codes)
+                column = column.as_floats()
             held[name] = Values(column[rows.starts[index], None])
         return Assumed(horizon, dict(held), len(cases))
     if ((rows.lengths[index] != horizon) & (index >= 0)).any():

@@ -64,7 +64,9 @@ def _witness_rows(panel: Panel, plans: Plans) -> Panel:
     panel = panel if panel.is_whole else some_rows(panel, slice(None))
     groups = [g.value for p in plans.values() for _, g in p.formula.expansion((), p.env).groupings]
     keys = [name for name in _read_names(panel, plans) if name in panel.keys]
-    columns = [x for n, x in panel.columns.items() if isinstance(x, Factor) or n in groups]
+    columns: list[np.ndarray | Factor] = [
+        x for n, x in panel.columns.items() if isinstance(x, Factor) or n in groups
+    ]
     columns += [panel.steps, *(np.repeat(panel.keys[n].codes, panel.lengths) for n in keys)]
     chosen = []
     for mask in _masks(panel, plans):

@@ -7,10 +7,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from tslm.api.on_dask.binding import bind
-from tslm.api.on_dask.panels import Fits, panel_of
 from tslm.api.on_dask.reading import Arrival, Whole, read_later, share_of
 from tslm.api.on_dask.tasks import Lazy, Parts, fetch
-from tslm.fitting import Plan
+from tslm.fitting import Fits, Plan, panel_of
 from tslm.workflows.scenarios import (
     SCENARIO,
     ScenarioGrid,

@@ -8,14 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from tslm.data import Factor, Panel
-from tslm.fitting import ModelFit
-
-Fits = dict[str, ModelFit]
-
-
-def panel_of(fits: Fits) -> Panel:
-    """Return the history that some fits share."""
-    return next(iter(fits.values())).panel
+from tslm.fitting import Fits, panel_of
 
 
 def compact(factor: Factor) -> Factor:

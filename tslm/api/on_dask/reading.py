@@ -215,7 +215,7 @@ def share_of(
         names = example.keys[by]
         rows = replace(rows, keys=rows.keys | {by: rows.keys[by].with_levels_of(names)})
         lacking = np.setdiff1d(names.codes, rows.keys[by].codes)
-        keys = {by: replace(names, codes=lacking)}
+        keys = {by: replace(names, codes=lacking.astype(np.int32))}
     if not len(lacking):
         return rows
     filler = panel.take(np.zeros_like(lacking))

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from tslm.api.on_dask.panels import Fits, panel_of
 from tslm.api.on_dask.reading import Whole
 from tslm.api.on_dask.routing import Directory
 from tslm.api.on_dask.tasks import Parts, fetch, kept_one, task
 from tslm.data import Panel
+from tslm.fitting import Fits, panel_of
 
 
 @dataclass(frozen=True)

@@ -11,12 +11,12 @@ import pandas as pd
 
 from tslm.api.on_dask.binding import Bound, Plans
 from tslm.api.on_dask.futures import own_future
-from tslm.api.on_dask.panels import Fits, joined_fits, panel_of, recoded, some_rows
+from tslm.api.on_dask.panels import joined_fits, recoded, some_rows
 from tslm.api.on_dask.routing import Directory
 from tslm.api.on_dask.selection import matching
 from tslm.api.table import ModelTable
 from tslm.data import Factor, Panel, conform
-from tslm.fitting import fit_model, report_problems
+from tslm.fitting import Fits, fit_model, panel_of, report_problems
 from tslm.forecasting import Options, Result
 from tslm.workflows import best as choosing
 from tslm.workflows import forecast as forecasting

@@ -17,13 +17,13 @@ from tslm.api.on_dask.binding import Plans, bind
 from tslm.api.on_dask.forecast import DaskForecast, with_rows
 from tslm.api.on_dask.frames import dask_frame
 from tslm.api.on_dask.futures import Future, read_future, with_bound_models
-from tslm.api.on_dask.panels import Fits, panel_of
 from tslm.api.on_dask.reading import Whole, read_later
 from tslm.api.on_dask.routing import Directory
 from tslm.api.on_dask.selection import Census, by_partition, listed_values, narrowed, samples
 from tslm.api.on_dask.tasks import Parts, each, fetch, finish, kept, kept_one, task
 from tslm.api.table import ModelTable
 from tslm.errors import TslmError, counted, listed, one_of
+from tslm.fitting import Fits, panel_of
 from tslm.tables.display import html_block
 from tslm.workflows.forecast import FUTURE_TYPES, read_options
 
@@ -167,7 +167,8 @@ class DaskModelTable(ModelTable):
 
     def interpolate(self, data: Any = None) -> Any:
         """Return the response, with fitted values where it is missing."""
-        return (self if data is None else self.refit(data))._frame("interpolate", (), {})
+        table = self if data is None else self.refit(data)
+        return table._frame("interpolate", (), {}, at_once=True)
 
     def _future(self, new_data: Any) -> tuple[Future, Whole]:
         future = read_future(new_data, each(panel_of, self._parts), self._whole)

@@ -13,6 +13,7 @@ from functools import lru_cache
 import numpy as np
 
 from tslm.estimators.auto.priors import Belief, Prior
+from tslm.threads import one_blas_thread
 
 # Generators of rank-1 lattices, by their number of points, chosen so that coordinates
 # are nearly uncorrelated.
@@ -158,7 +159,9 @@ def window_whiteners(prior: Prior) -> np.ndarray:
 
     Row j gives the error in predicting the value at lag j + 1 from the later ones.
     """
-    return _whiteners(prior, np.arange(prior.n_members + len(_PLAIN)), prior.lags)
+    # Threads change the rounding, and results must not depend on which call filled the cache.
+    with one_blas_thread():
+        return _whiteners(prior, np.arange(prior.n_members + len(_PLAIN)), prior.lags)
 
 
 def run_whitener(prior: Prior, member: int, length: int, stride: int = 1) -> np.ndarray:

@@ -110,3 +110,8 @@ class Generalised(Estimator):
                 f"but a {self.family} response must be {problem.family.needs}"
             )
         return failures
+
+
+def is_binomial(estimator: Estimator) -> bool:
+    """Tell whether a model's outcomes are yes or no, or shares of trials."""
+    return isinstance(estimator, Generalised) and estimator.family == "binomial"

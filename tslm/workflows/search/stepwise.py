@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from tslm.data import Panel
-from tslm.fitting import ModelFit, Plan, Program, fit_model
+from tslm.fitting import Fits, Plan, Program, fit_model
 from tslm.linalg.projection import Projection
 from tslm.progress import progress
 from tslm.workflows.search.judge import LEAVE_ONE_OUT, Judge, Sums, joined
@@ -49,7 +49,7 @@ def step_terms(menu: Menu, panel: Panel, direction: str, criterion: str) -> np.n
 
 def fit_chosen(
     menu: Menu, panel: Panel, active: np.ndarray, plan_of: Callable[[str], Plan]
-) -> dict[str, ModelFit]:
+) -> Fits:
     """Fit each distinct choice of options to the series that made it, and to no others."""
     choices, choice_of = np.unique(active, axis=0, return_inverse=True)
     options = np.argsort(~choices, axis=1, kind="stable")
