@@ -152,6 +152,12 @@ def test_empty_rows_where_order_may_be_the_time(read_text, read_rows):
     assert list(read_text("Year,y\n2001,1.5\n,\n2002,3.5\n")["Year"]) == [2001, 2002]
 
 
+@pytest.mark.parametrize("above", ["", "Sales\n", "Sales,\n,\n"])
+def test_one_column_beside_row_names(read_text, above):
+    frame = read_text(above + pd.Series([1.5, 2.5], [2020, 2021], name="y").to_csv())
+    assert frame.to_dict("list") == {"column_1": [2020, 2021], "y": [1.5, 2.5]}
+
+
 def test_percentages_truth_values_and_row_names(read_text):
     with pytest.warns(TslmWarning, match="5% is 0.05"):
         frame = read_text(",p,on\na,5%,TRUE\nb,12.5 %,FALSE\n")

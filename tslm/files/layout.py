@@ -62,6 +62,10 @@ def _find_header(values: np.ndarray, filled: np.ndarray, rows: np.ndarray) -> in
     usual = np.flatnonzero(filled[with_numbers or wide].mean(axis=0) > 0.5)
     # R and pandas leave the column of row names without a name.
     needed = usual[1:] if usual.size > 1 else usual
+    if usual.size == 2 and with_numbers and with_numbers[0] == wide[0]:
+        # Beside row names, the header of one column is a lone cell.
+        lone = [row for row in sample[sample < wide[0]][-1:] if filled[row, usual[1]]]
+        wide = np.array([*lone, *wide])
     full = [row for row in wide if filled[row, needed].all()] or [wide[0]]
     texts = [not any(map(is_number, values[row])) for row in full]
     first = texts.index(True) if any(texts) else 0
