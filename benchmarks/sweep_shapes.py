@@ -60,4 +60,9 @@ def run(bench):
         "The four tables are `glance`, `tidy`, `augment` and `ljung_box`. Forecasts are 12 steps, "
         "to intervals; backtests are 3 steps from up to 12 origins, with `accuracy`."
     )
+    bench.note(
+        "With 500 predictors, tables alone are slower than from a finished statsmodels fit, which "
+        "keeps its design and pseudo-inverse, each as large as the data. tslm keeps neither, and "
+        "pays for the leverages in `glance` and not in the fit. With the fit counted it is faster."
+    )
     bench.note(HOW_TO_READ)

@@ -15,6 +15,7 @@ FEW = Shape(sizes=(1, 50, 500))
 LONG = Shape(data.one_series, (100, 10_000, 100_000), "hours", season="hour")
 MENU = "y ~ trend() + season() + x + z"
 PLAIN_NAMES = {"fitted": "augment", "residuals": "augment", "box_pierce": "ljung_box"}
+LARGE = Shape(sizes=(1, 5_000, 50_000))
 TABLE_VERBS = """report_text tidy glance augment fitted residuals ljung_box box_pierce diagnose vif
 influence acf components slopes design_matrix vcov accuracy interpolate""".split()
 
@@ -32,6 +33,7 @@ def table_verbs():
     two = [tslm.TSLM(FORMULA), tslm.TSLM("y ~ trend()")]
     return [
         *found,
+        verb("`design_matrix`", lambda s: s.fit.design_matrix(), Plain.design_matrix, LARGE),
         verb("`tidy`, HAC errors", lambda s: s.fit.tidy(vcov="HAC"), Plain.robust),
         verb("`select`", lambda s: s.fit.select(id="store_000000")),
         verb("two models and `best`", lambda s: s.model(*two).best()),
@@ -144,4 +146,8 @@ def run(bench):
     with tempfile.TemporaryDirectory() as folder:
         sweep(bench, cases(folder))
     bench.note(f"The model is `{FORMULA}`, on series of 60 months. Forecasts are 12 steps.")
+    bench.note(
+        "Growth passes 12x where a result first outgrows the cache and the memory that the "
+        "process already holds. That step comes once, as the two rows of `design_matrix` show."
+    )
     bench.note(HOW_TO_READ)

@@ -46,6 +46,13 @@ class Block:
         state, estimate = take_series((self.state, self.estimate), positions)
         return Block(self.series[positions], state, estimate)
 
+    def split(self, width: int, most: int) -> list[Block]:
+        """Cut the block into parts of about `most` values, where a series has `width` of them."""
+        n_parts = min(len(self.series), len(self.series) * width // most + 1)
+        if n_parts == 1:
+            return [self]
+        return [self.take(part) for part in np.array_split(np.arange(len(self.series)), n_parts)]
+
 
 @dataclass(frozen=True)
 class Prepared:

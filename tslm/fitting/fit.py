@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from tslm.threads import one_blas_thread
 
 # A block's own columns, and its k x k matrices, should stay within this many values.
 _BLOCK_VALUES = 4_000_000
+_DENSE_VALUES = 500_000
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,14 @@ class ModelFit:
         """Yield each block beside its history, which is rebuilt and not kept."""
         with one_blas_thread():
             yield from map(self.view, self.blocks)
+
+    def in_small_blocks(self) -> ModelFit:
+        """Return the same fit in blocks whose dense designs stay in cache."""
+        if self.program.pooled_keys:
+            return self
+        k, lengths = len(self.program.recipe.names), self.panel.lengths
+        parts = (b.split(k * int(lengths[b.series].max()), _DENSE_VALUES) for b in self.blocks)
+        return replace(self, blocks=tuple(chain.from_iterable(parts)))
 
     def take(self, series: np.ndarray) -> ModelFit:
         """Return the fit of some series, given as distinct indices in the panel."""

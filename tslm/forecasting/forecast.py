@@ -55,10 +55,7 @@ def _parts(fit: ModelFit, block: Block, futures: Futures) -> list[Block]:
     width = futures.n_cases * futures.longest * max(len(fit.program.recipe.names), 1)
     advice = "Lower h=, or forecast fewer scenarios at once."
     limits.check(width, limits.SIMULATED_VALUES, "values in one series' future design", advice)
-    n_parts = min(len(block.series), len(block.series) * width // _PIECE_VALUES + 1)
-    if n_parts == 1:
-        return [block]
-    return [block.take(part) for part in np.array_split(np.arange(len(block.series)), n_parts)]
+    return block.split(width, _PIECE_VALUES)
 
 
 def forecast_models(

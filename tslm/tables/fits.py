@@ -33,6 +33,10 @@ def inference(conf_level: float | None, vcov: str | None, lags: int | None) -> I
     return Inference(conf_level, vcov, lags)
 
 
+def _for_dense_work(fits: Fits) -> Fits:
+    return {name: fit.in_small_blocks() for name, fit in fits.items()}
+
+
 def tidy(fits: Fits, asked: Inference) -> pd.DataFrame:
     """Return the coefficients."""
 
@@ -44,6 +48,7 @@ def tidy(fits: Fits, asked: Inference) -> pd.DataFrame:
         names = ["estimate", "std_error", "statistic", "p_value"]
         return Part(dict.fromkeys(names, _NAN), {"term": fit.program.recipe.names})
 
+    fits = fits if asked.vcov is None else _for_dense_work(fits)
     return series_table(fits, "tidy()", measure, if_failed, by_unit=True)
 
 
@@ -104,9 +109,10 @@ def design_matrix(fits: Fits) -> pd.DataFrame:
 
     def measure(view: View) -> dict[str, np.ndarray]:
         x, sample = view.sample.design.dense(), view.sample
-        return {n: np.where(sample.used, x[..., j], np.nan) for j, n in enumerate(sample.names)}
+        x = x if sample.used.all() else np.where(sample.used[..., None], x, np.nan)
+        return {name: x[..., j] for j, name in enumerate(sample.names)}
 
-    return row_table(fits, "design_matrix()", measure)
+    return row_table(_for_dense_work(fits), "design_matrix()", measure)
 
 
 def vcov(fits: Fits, asked: Inference) -> pd.DataFrame:
@@ -120,6 +126,7 @@ def vcov(fits: Fits, asked: Inference) -> pd.DataFrame:
         columns = {".term" if n == "term" else n: matrix[:, :, j] for j, n in enumerate(names)}
         return Part(columns, {"term": names})
 
+    fits = fits if asked.vcov is None else _for_dense_work(fits)
     return series_table(fits, "vcov()", measure, by_unit=True)
 
 
