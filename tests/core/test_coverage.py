@@ -1,6 +1,7 @@
 """Series simulated from a true model are covered 95% of the time, within Monte Carlo error."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from core_helpers import covers, panel
 from scipy import stats
@@ -53,3 +54,10 @@ def test_a_response_that_feeds_back(formula, memory):
     fc = TSLM(formula).fit(panel(y=y[:, :100])).forecast(6)
     assert covers(fc.to_frame()[5::6], y[:, -1]) == NEAR_95
     assert covers(fc.total().to_frame(), y[:, 100:].sum(axis=1)) == NEAR_95
+
+
+@pytest.mark.parametrize("spread", [0.3, 1, 2, 3.7, 6])
+def test_the_mean_between_bounds_follows_the_distribution(spread):
+    y = stats.logistic.cdf(1.3 + spread * stats.norm.ppf((np.arange(400) + 0.5) / 400))
+    fit = TSLM("scaled_logit(y, 0, 1) ~ 1").fit(pd.DataFrame({"y": y}))
+    assert fit.forecast(1).to_frame()[".mean"][0] == pytest.approx(y.mean(), abs=0.01)

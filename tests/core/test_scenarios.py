@@ -258,3 +258,53 @@ def test_a_solution_outside_the_history_gets_the_range_warning():
 def test_a_backtests_last_totals_are_incomplete():
     totals = tslm.backtest(US, TSLM("Consumption ~ 1"), h=2, init=195).total().to_frame()
     assert totals[".complete"].tolist() == [True, True, False]
+
+
+@pytest.mark.parametrize("dated", [False, True])
+def test_years_in_an_unnamed_index_are_times(dated):
+    years = pd.period_range("2000", periods=20, freq="Y") if dated else range(2000, 2020)
+    data = pd.DataFrame({"Year": years, "x": np.arange(20.0), "y": np.arange(20.0)})
+    given = {"x": pd.Series({2021: 19.0, 2020: 1.0})}
+    fit = TSLM("y ~ x").fit(data, index="Year")
+    assert_allclose(fit.forecast(2, given).to_frame()[".mean"], [1, 19])
+    later = pd.DataFrame(index=[2030, 2031])
+    trend = TSLM("y ~ trend()").fit(data, index="Year").forecast(new_data=later)
+    assert_allclose(trend.to_frame()[".mean"], [30, 31])
+
+
+def test_row_labels_of_a_later_slice_are_not_times():
+    data = pd.DataFrame({"t": range(1, 41), "y": np.arange(1.0, 41)})
+    fit = TSLM("y ~ trend()").fit(data[:20], index="t")
+    assert_allclose(fit.forecast(new_data=data[30:32][[]]).to_frame()[".mean"], [21, 22])
+
+
+@pytest.mark.parametrize(
+    ("freq", "per", "power"),
+    [("Y", "year", 1), ("M", "month", 1), ("Q", "month", 3), ("Q", "year", 0.25), ("D", "day", 1)],
+)
+def test_growth_by_a_period_of_any_length(freq, per, power):
+    x = np.arange(1.0, 21)
+    data = pd.DataFrame({"x": x, "y": x}, pd.period_range("2000", periods=20, freq=freq))
+    table = TSLM("y ~ x").fit(data).forecast(2, {"x": tslm.grow(0.02, per)}).to_frame()
+    assert_allclose(table[".mean"], 20 * 1.02 ** (power * np.array([1, 2])))
+
+
+@pytest.mark.parametrize("wrong", [new_data(US, 1), scenarios(up=UP), 0.1, ["Income"]])
+def test_planning_arguments_that_are_not_dicts(wrong):
+    for ask in (
+        lambda: FIT.sensitivity(wrong),
+        lambda: FIT.sensitivity(UP, changes=wrong),
+        lambda: FIT.solve("Income", 1, given=wrong),
+    ):
+        with pytest.raises(TslmError, match="is a dict by predictor"):
+            ask()
+
+
+def test_planning_treats_numbers_in_c_as_levels():
+    n = np.arange(30) % 3 + 1
+    data = pd.DataFrame({"t": range(30), "n": n, "y": np.array([0, 20.0, 10, 30])[n]})
+    fit = TSLM("y ~ C(n)").fit(data, index="t")
+    row = fit.sensitivity({"n": 1}).iloc[0]
+    assert_allclose(row[["low", "high", ".at_low", ".at_high"]].tolist(), [2, 3, 10, 30])
+    with pytest.raises(TslmError, match="'n' is a factor"):
+        fit.solve("n", 15)

@@ -220,7 +220,8 @@ def test_lags_to_days_that_do_not_exist_match_nothing():
     calendar, steps = read(pd.to_datetime(["2021-03-28", "2021-03-29"]))
     assert calendar.shift(steps, "1 month").tolist() == [steps[0] - 28, NO_STEP]
     calendar, steps = read(dates("B", "2021-03-01", 9))
-    assert calendar.shift(steps[:2], "1D").tolist() == [NO_STEP, steps[0]]
+    with pytest.raises(TslmError, match="not a whole number of steps"):
+        calendar.shift(steps, "1D")
     assert calendar.fixed_steps("1 week") == 5
 
 

@@ -187,3 +187,11 @@ def test_a_closed_pipe_ends_quietly():
         process.stdout.close()
         assert process.stderr.read() == b""
     assert process.returncode != 0
+
+
+def test_piped_csv_is_utf8_in_any_locale(monkeypatch):
+    rows = "".join(f"Süd,{year},{year % 7}\n" for year in range(2000, 2010))
+    stream = io.TextIOWrapper(io.BytesIO(), encoding="ascii")
+    monkeypatch.setattr(sys, "stdout", stream)
+    assert main(["forecast", write("a.csv", "Shop,Year,y\n" + rows), "y", "--key", "Shop"]) == 0
+    assert "Süd".encode() in stream.buffer.getvalue()

@@ -228,3 +228,10 @@ def test_any_text_gives_a_frame_or_a_clear_error(read_text):
             except TslmError:
                 continue
     assert 0 < read_count < 600
+
+
+@pytest.mark.parametrize("text", ["t\ty\n1\t1.200\n2\t950\n", "y\n1.200\n950\n"])
+def test_dots_that_may_group_thousands(read_text, text):
+    with pytest.raises(TslmError, match="can be read two ways"):
+        read_text(text)
+    assert list(read_text(text, decimal=",")["y"]) == [1200, 950]

@@ -95,3 +95,15 @@ def test_replacing_keeps_a_link_and_a_mode(tmp_path):
 def test_absent_folder(tmp_path):
     with pytest.raises(FileNotFoundError, match="Cannot write .*out.csv"):
         write_csv(FRAME, tmp_path / "absent" / "out.csv")
+
+
+@pytest.mark.parametrize(("name", "sep"), [("a.tsv", "\t"), ("a.csv.gz", ","), ("a.tsv.gz", "\t")])
+def test_text_files_follow_their_names(tmp_path, name, sep):
+    frame = pd.DataFrame({"key": ["Año"], "y": [1.5]})
+    write_csv(frame, tmp_path / name)
+    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / name, sep=sep), frame)
+
+
+def test_csv_is_not_written_under_a_workbook_name(tmp_path):
+    with pytest.raises(TslmError, match="to_excel"):
+        write_csv(FRAME, tmp_path / "a.xlsx")

@@ -159,3 +159,37 @@ def test_a_holiday_first_met_in_the_future_adds_nothing():
         future = fit.forecast(h=200).to_frame()
     assert len(caught) == 1
     assert_allclose(future[".mean"], 1)
+
+
+def test_a_lag_in_days_is_forecast_across_a_skipped_hour():
+    times = pd.date_range("2020-03-01", "2020-03-27 23:00", freq="h", tz="Europe/Berlin")
+    data = series(times, lambda t: 100.0 * (t.hour == 8) + (t.hour > 12))
+    table = TSLM('y ~ lag(y, "1D")').fit(data).forecast("1 week").to_frame()
+    hours = table.time.dt.hour
+    assert_allclose(table[".mean"], 100.0 * (hours == 8) + (hours > 12), atol=1e-8)
+
+
+def test_a_step_or_an_event_may_fall_on_a_weekend():
+    days = pd.bdate_range("2020-01-01", "2020-06-30")
+    y = 5.0 * (days >= "2020-03-02") + 3 * days.isin(pd.to_datetime(["2020-05-07", "2020-05-08"]))
+    fit = TSLM('y ~ step("2020-03-01") + event("2020-05-09", before=2)').fit(series(days, y))
+    assert_allclose(estimates(fit), [0, 5, 3], atol=1e-8)
+
+
+def test_years_with_only_some_holidays_are_refused():
+    data = series(pd.date_range("2035", periods=365), np.arange(365) % 7)
+    with pytest.raises(TslmError, match="only from 2001 to 2035"):
+        TSLM('y ~ holiday("IN")').fit(data).forecast(1)
+
+
+def test_unnamed_years_with_gaps_are_not_taken_as_row_order():
+    data = pd.Series([0.0, 1, 3, 4], [2000, 2001, 2003, 2004], name="y")
+    with pytest.raises(TslmError, match="index='index'"):
+        TSLM("y ~ trend()").fit(data)
+    assert_allclose(estimates(TSLM("y ~ trend()").fit(data, index="index"))["trend()"], 1)
+
+
+def test_a_knot_at_the_end_of_a_lone_series_is_named():
+    data = series(pd.period_range("2000", "2010", freq="Y"), np.arange(11))
+    with pytest.warns(TslmWarning, match=r"Dropped trend\[2010\]"):
+        TSLM("y ~ trend(knots = 2010)").fit(data)

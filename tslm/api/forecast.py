@@ -107,7 +107,7 @@ class Forecast(ForecastAccuracy, ForecastPlots):
         return Forecast(combine.difference(self._result, first, second))
 
     def to_csv(self, path: str | PathLike[str], level: Levels = (80, 95)) -> None:
-        """Write `to_frame(level)` as CSV."""
+        """Write `to_frame(level)` as CSV. A name in `.tsv` gives tabs, and one in `.gz` gzip."""
         from tslm.files.writing import write_csv
 
         write_csv(self.to_frame(level), path)

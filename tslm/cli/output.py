@@ -6,6 +6,7 @@ import os
 import sys
 from argparse import Namespace
 from collections.abc import Callable
+from io import TextIOWrapper
 from pathlib import Path
 from typing import Any
 
@@ -47,6 +48,8 @@ def show_table(table: pd.DataFrame, path: str | None, title: str) -> None:
         if len(table) > len(shown):
             print(f"... and {len(table) - len(shown):,} more rows. For all, use --out or a pipe.")
     else:
+        if isinstance(sys.stdout, TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8")
         print_csv(table, sys.stdout)
 
 

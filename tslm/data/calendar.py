@@ -111,7 +111,7 @@ class Calendar(ABC):
         """Return the length of a seasonal period in steps; None means the default period."""
         period = self._chosen_period(period)
         if isinstance(period, str):
-            length = self._mean_steps(parse_duration(period, "period"), period)
+            length = self.steps_in(period)
         else:
             length = float(period) if is_number(period) else np.nan
         if not 1 < length < np.inf:
@@ -120,6 +120,10 @@ class Calendar(ABC):
                 f"is not (the data are {self.name})."
             )
         return length
+
+    def steps_in(self, period: str) -> float:
+        """Return the average number of steps in a duration, which may be under one."""
+        return self._mean_steps(parse_duration(period, "period"), period)
 
     def _chosen_period(self, period: str | float | None) -> str | float:
         chosen = self.default_period if period is None else period
@@ -178,14 +182,17 @@ class Calendar(ABC):
         """Return the first and last local day, counted from 1970-01-01, that each step covers."""
         raise self._needs_dates("A calendar term")
 
-    def shift(self, steps: ArrayLike, by: object) -> Ints:
-        """Return the steps that lie `by` (steps or a duration) earlier, or `NO_STEP`."""
+    def shift(self, steps: ArrayLike, by: object, nearest: bool = False) -> Ints:
+        """Return the steps that lie `by` (steps or a duration) earlier.
+
+        A time that does not exist gives `NO_STEP`, or with `nearest` the step next to it.
+        """
         values = as_ints(steps)
         real = real_steps(values)
         count = whole_number(by, "A lag", -(2**60)) if is_number(by) else self.fixed_steps(by)
         if count is None:
             duration = parse_duration(by, "lag")
-            earlier = tabulated(lambda some: self._shift(some, duration), real)
+            earlier = tabulated(lambda some: self._shift(some, duration, nearest), real)
         elif abs(count) > self._most_steps:
             earlier = np.full(real.shape, NO_STEP)
         else:
@@ -197,7 +204,7 @@ class Calendar(ABC):
         """More steps than lie between any two times."""
         return 2**60
 
-    def _shift(self, steps: Ints, duration: Duration) -> Ints:
+    def _shift(self, steps: Ints, duration: Duration, nearest: bool) -> Ints:
         """Shift by a duration whose length in steps varies."""
         raise self._needs_dates("A lag of varying length", "Give a number of steps")
 

@@ -212,9 +212,11 @@ class DatedCalendar(Calendar):
     def _most_steps(self) -> float:
         return LONGEST / self.length.mean_ticks
 
-    def _shift(self, steps: Ints, duration: Duration) -> Ints:
+    def _shift(self, steps: Ints, duration: Duration, nearest: bool) -> Ints:
         local, exists = later(self.local_labels(steps), duration, -1)
         earlier = self.holding(local)
+        if nearest:
+            return earlier
         return np.where(exists & (self.local_labels(earlier) == local), earlier, NO_STEP)
 
     def _steps_within(self, last: Ints, duration: Duration) -> Ints:

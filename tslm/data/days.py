@@ -8,7 +8,7 @@ import numpy as np
 
 from tslm.data import civil
 from tslm.data.arrays import Bools, Ints, as_ints
-from tslm.data.civil import DAY, WEEK, WEEKDAY_NAMES
+from tslm.data.civil import DAY, WEEKDAY_NAMES
 from tslm.data.dated import DatedCalendar, later
 from tslm.data.durations import Duration
 from tslm.data.stamps import PERIOD_TYPES, Stamps
@@ -131,9 +131,7 @@ class BusinessCalendar(DatedCalendar):
         return steps, is_on_grid & (civil.weekday(stamps.in_zone(self.style.zone).local // DAY) < 5)
 
     def _varies(self, duration: Duration) -> bool:
-        if duration.unit == "business" or duration.mean_ticks % WEEK == 0:
-            return duration.unit == "month"
-        return duration.unit == "month" or duration.mean_ticks % DAY == 0
+        return duration.unit == "month"
 
     def _steps_within(self, last: Ints, duration: Duration) -> Ints:
         start = self.local_starts(last + 1)

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from tslm import limits
+from tslm.data import civil
 from tslm.data.arrays import ranges
 from tslm.data.columns import read_column, read_like
 from tslm.data.panel import Panel
@@ -48,7 +50,10 @@ def conform(
         panel = replace(panel, layout=panel.layout.with_time_name(like.layout.time_name))
     if order.may_repeat:
         absent = [repr(name) for name in like.keys if name not in keys]
-        panel.refuse_repeats(f"Add the key {listed(absent)}." if absent else "Give it one row.")
+        advice = f"Add the key {listed(absent)}" if absent else "Give it one row"
+        if optional and by is None:
+            advice += ", or a scenario column if the rows are scenarios"
+        panel.refuse_repeats(f"{advice}.")
     for name in wanted:
         if name in (*keys, time, like.layout.time_name):
             continue
@@ -114,9 +119,20 @@ def _later_time(source: Source, like: Panel, used: list[str]) -> str | None:
 def _index_is_time(source: Source, level: str, like: Panel) -> bool:
     """Tell whether an index under another name, or none, holds the time and not just row labels."""
     values = source.level(level).values
-    if like.calendar.is_dated:
-        return looks_like_time(values)
-    if values.dtype.kind not in "iu" or like.layout.time_name not in like.layout.index_names:
+    return (like.calendar.is_dated and looks_like_time(values)) or are_future_times(values, like)
+
+
+def are_future_times(labels: Any, like: Panel) -> bool:
+    """Tell whether whole-number labels, such as years, are times to come and not row numbers."""
+    calendar = like.calendar
+    if labels.dtype.kind not in "iu" or not len(labels) or calendar.is_row_order:
         return False
-    after = max(0, like.calendar.numbers(like.last).min())
-    return len(values) > 0 and bool(values.min() > after)
+    ends = np.array([like.first.min(), like.last.min()])
+    if calendar.name == "yearly" and calendar.is_dated:
+        first, last = 1970 + civil.month_of(calendar.days(ends)[0]) // 12
+    elif calendar.is_dated:
+        return False
+    else:
+        first, last = calendar.numbers(ends)
+    was_index = like.layout.time_name in like.layout.index_names
+    return bool(labels.min() > max(0, last) and (was_index or first > like.lengths.max()))

@@ -81,7 +81,8 @@ def refuse_row_order(
     found = found or [
         name
         for name in names
-        if name not in source.unnamed and _counts_time(source.get(name), name, order, starts)
+        if (name not in source.unnamed or _are_uneven_years(source.get(name)))
+        and _counts_time(source.get(name), name, order, starts)
     ]
     # A name such as Year outranks a column of row numbers.
     found.sort(key=lambda name: not _TIME_WORDS.fullmatch(name))
@@ -90,6 +91,14 @@ def refuse_row_order(
             f"The model needs a time, and {listed(map(repr, found))} could be it. Name the time, "
             f"as in index={found[0]!r}, or pass index=False if the rows are consecutive steps."
         )
+
+
+def _are_uneven_years(column: Column) -> bool:
+    """Tell whether unnamed row labels look like years with gaps, which row order would close."""
+    values = column.values
+    if values.dtype.kind not in "iu" or not 1500 <= values.min() <= values.max() <= 2200:
+        return False
+    return np.unique(np.diff(values)).size > 1
 
 
 def _counts_time(column: Column, name: str, order: RowOrder, starts: Ints) -> bool:

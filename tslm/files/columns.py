@@ -18,6 +18,7 @@ from tslm.files.slips import warn_of_slips
 from tslm.files.spreadsheet_text import unguarded
 
 _TRUTH = {"TRUE": True, "True": True, "true": True, "FALSE": False, "False": False, "false": False}
+_HUNDREDS = re.compile(r"^[-+]?[0-9]{3}$", re.MULTILINE)
 _PLAIN_WHOLE_NUMBERS = re.compile(r"(?:(?:0|-?[1-9][0-9]*+)\n)*+")
 
 
@@ -113,8 +114,9 @@ def _decimal_mark(column: _Column, stated: str | None, separator: str, proven: s
     if not numbers.has_doubt:
         return numbers.marks[0]
     at, text = next((at, text) for at, text in enumerate(column.texts) if re.search("[.,]", text))
-    # 1.234 is a plain decimal, except where semicolons or other columns hint at decimal commas.
-    if proven == {"."} or (not proven and "." in text and separator != ";"):
+    # 1.234 is a plain decimal, unless other columns, semicolons or a 950 beside it hint otherwise.
+    may_group = separator == ";" or _HUNDREDS.search(numbers.lines)
+    if proven == {"."} or (not proven and "." in text and not may_group):
         return "."
     if proven == {","} and ("," in text or separator != ","):
         return ","

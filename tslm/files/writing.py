@@ -7,6 +7,7 @@ from typing import TextIO
 import numpy as np
 import pandas as pd
 
+from tslm.errors import TslmError
 from tslm.files.disk import PathLike, as_path, atomic_write, optional
 from tslm.files.spreadsheet_text import guarded
 
@@ -30,19 +31,28 @@ def write_table(frame: pd.DataFrame, path: PathLike, title: str = "Table") -> No
         with atomic_write(path) as stream:
             frame.to_parquet(stream, index=False)
     else:
-        write_csv(frame, path, "\t" if ending == ".tsv" else ",")
+        write_csv(frame, path)
 
 
-def write_csv(frame: pd.DataFrame, path: PathLike, sep: str = ",") -> None:
-    """Write a frame's columns as UTF-8 text, with every digit.
+def write_csv(frame: pd.DataFrame, path: PathLike) -> None:
+    """Write a frame's columns as UTF-8 text, with every digit; `.tsv` has tabs, `.gz` is gzipped.
 
     Text that a spreadsheet would run, such as `=1+1`, gets a leading apostrophe, which `read`
     removes. A file with text beyond ASCII starts with the byte-order mark that Excel needs.
     """
+    name = as_path(path).name.lower()
+    if name.endswith(tuple(_EXTRAS)):
+        raise TslmError(f"{path} is not a name for CSV. End it in .csv, or use to_excel().")
     safe, is_ascii = _guarded_frame(frame)
     with atomic_write(path) as stream:
-        encoding = "utf-8" if is_ascii else "utf-8-sig"
-        safe.to_csv(stream, sep=sep, index=False, encoding=encoding, lineterminator="\n")
+        safe.to_csv(
+            stream,
+            sep="\t" if name.endswith((".tsv", ".tsv.gz")) else ",",
+            index=False,
+            encoding="utf-8" if is_ascii else "utf-8-sig",
+            compression="gzip" if name.endswith(".gz") else None,
+            lineterminator="\n",
+        )
 
 
 def print_csv(frame: pd.DataFrame, stream: TextIO) -> None:

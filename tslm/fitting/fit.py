@@ -141,7 +141,8 @@ class ModelFit:
         for block in self.blocks:
             kept = block.estimate.kept
             if kept is not None and not kept.all():
-                kept = kept | self.inactive_knots(block.series)
+                if self.panel.n_series > 1 or is_partial():
+                    kept = kept | self.inactive_knots(block.series)
                 dropped |= ~kept.all(axis=0)
                 n_series += int(np.broadcast_to(~kept.all(axis=1), block.series.shape).sum())
         return [name for name, gone in zip(names, dropped, strict=True) if gone], n_series

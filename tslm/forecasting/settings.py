@@ -119,7 +119,13 @@ class Grow(Setting):
 
     def expected(self, name: str, situation: Situation) -> np.ndarray:
         value, step = situation.latest(name)
-        length = 1.0 if self.per == "step" else situation.panel.calendar.period_steps(self.per)
+        calendar = situation.panel.calendar
+        if self.per != "step" and not calendar.is_dated:
+            raise DataError(
+                f"{self!r} needs dates, but the data are {calendar.name}. Leave per= out, and "
+                "give the rate for one step."
+            )
+        length = 1.0 if self.per == "step" else calendar.steps_in(self.per)
         with np.errstate(over="ignore"):
             return (value * (1 + self.rate) ** ((situation.steps - step) / length))[None]
 

@@ -180,7 +180,7 @@ def _recursion(
     def least_steps(duration: str) -> int:
         # Days and months vary in length, but never to half of what the history shows.
         steps = scope.panel.distinct_steps()
-        distances = steps - scope.panel.calendar.shift(steps, duration)
+        distances = steps - scope.panel.calendar.shift(steps, duration, nearest=True)
         return max(1, int(np.min(distances, where=distances > 0, initial=2**40)) // 2 % 2**39)
 
     lags = {lag for x in (response.variable, *feeding) for lag in lags_read(x, name, least_steps)}

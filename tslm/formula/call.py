@@ -136,11 +136,14 @@ class Call:
             raise self.wrong(parameter, "text in quotes")
         return value
 
-    def span(self, parameter: str, time: Any) -> tuple[int, int]:
-        """Return the first and last step of a time that an argument gives."""
+    def span(self, parameter: str, time: Any, may_be_empty: bool = False) -> tuple[int, int]:
+        """Return the first and last step of a time that an argument gives.
+
+        A time between steps, such as a weekend, has the next as its first, if it may be empty.
+        """
         with self.pointing_at(parameter):
             first, last = self.calendar.span(time)
-        if first > last:
+        if first > last and not may_be_empty:
             raise self.error(f"No step of the data's calendar falls at {time}.", parameter)
         return int(first), int(last)
 

@@ -80,6 +80,11 @@ class Transform:
         mean, scale = self._expansion(loc, var), np.sqrt(var)
         ends = self.inverse(loc - scale), self.inverse(loc + scale)
         is_astray = (mean < np.minimum(*ends)) | (mean > np.maximum(*ends))
+        if any(isinstance(step, Logit) for step in self.maps):
+            # Between two bounds the expansion fails early; a three-point rule shows where.
+            outer = self.inverse(loc - 3**0.5 * scale) + self.inverse(loc + 3**0.5 * scale)
+            rough = (outer + 4 * self.inverse(loc)) / 6
+            is_astray |= np.abs(mean - rough) > 0.02 * np.abs(ends[1] - ends[0])
         if not is_astray.any():
             return mean
         from scipy.special import ndtri

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 EPOCH = dt.date(1970, 1, 1).toordinal()
 # Parts of a name that differ between years of one holiday.
 _QUALIFIERS = r" \((?:estimated|substituted from [^)]*)\)|, estimated(?=\))"
+# Outside these years the package warns, and leaves out the holidays of the Hindu calendar.
+_FULLY_COVERED = {"IN": (2001, 2035)}
 
 
 def year_of(days: np.ndarray) -> np.ndarray:
@@ -59,7 +61,8 @@ def _places() -> frozenset[str]:
 def covered_years(code: str) -> tuple[int, int]:
     """Return the first and last year that the package knows for a calendar."""
     entity = _entity(code)
-    return int(entity.start_year), int(entity.end_year)
+    stated = int(entity.start_year), int(entity.end_year)
+    return _FULLY_COVERED.get(getattr(entity, "country", ""), stated)
 
 
 def calendar_code(call: Call, code: str) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from tslm.data import Factor, Panel
+from tslm.data.later_frames import are_future_times
 from tslm.distributions import Shocks
 from tslm.errors import DataError, TslmError, listed, suggest, warn
 from tslm.fitting import Fits, ModelFit, Plan, Program, fit_model, panel_of, report_problems
@@ -120,10 +121,11 @@ def read_settings(
 
 def _is_labelled(value: Any, panel: Panel) -> bool:
     """Tell whether a value is a pandas Series whose index means more than its order."""
-    index = getattr(value, "index", None)
+    index: Any = getattr(value, "index", None)
     if not hasattr(index, "nlevels") or not len(value):
         return False
-    return index.name == panel.layout.time_name or index.dtype.kind not in "iu"  # type: ignore[union-attr]
+    is_named = index.name == panel.layout.time_name
+    return is_named or index.dtype.kind not in "iu" or are_future_times(index, panel)
 
 
 def _timed(name: str, series: Any, panel: Panel, levels: Levels) -> Timed:

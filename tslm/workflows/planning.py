@@ -15,14 +15,22 @@ from tslm.fitting import Fits, ModelFit
 from tslm.forecasting import Assumed, Futures, Options, Result, Situation, combine, forecast_models
 from tslm.forecasting.doubts import outside, warn_of_range
 from tslm.forecasting.settings import Last, Resample, Shifted, Values
+from tslm.formula.terms.column import Column
 from tslm.workflows.roots import nearest_root
 from tslm.workflows.scenarios import read_futures
 
 
-def _baseline(fits: Fits, given: Mapping[str, Any] | None, h: object) -> tuple[Futures, Assumed]:
-    if given is not None and not isinstance(given, Mapping):
-        raise TslmError('given is a dict of assumptions, as in given={"price": 10}.')
-    futures = read_futures(fits, h, dict(given or {}))[1]
+def _by_predictor(values: object, argument: str) -> dict[str, Any]:
+    if values is not None and not isinstance(values, Mapping):
+        raise TslmError(
+            f'{argument} is a dict by predictor, as in {argument}={{"price": 10}}; '
+            f"got {type(values).__name__}."
+        )
+    return dict(values or {})
+
+
+def _baseline(fits: Fits, given: dict[str, Any], h: object) -> tuple[Futures, Assumed]:
+    futures = read_futures(fits, h, given)[1]
     assert isinstance(futures.groups[0], Assumed)
     return replace(futures, source="given"), futures.groups[0]
 
@@ -30,6 +38,18 @@ def _baseline(fits: Fits, given: Mapping[str, Any] | None, h: object) -> tuple[F
 def _own_predictors(fit: ModelFit) -> list[str]:
     groups = [name for name, _ in fit.program.recipe.groupings]
     return [n for n in fit.program.predictors if n in fit.panel.columns and n not in groups]
+
+
+def _levels(fit: ModelFit, name: str) -> tuple[np.ndarray, np.ndarray] | None:
+    """Return the values and labels of a predictor that is a factor, in the data or by `C()`."""
+    column = fit.panel.columns[name]
+    if isinstance(column, Factor):
+        return np.arange(float(len(column.levels))), np.array(column.levels, dtype=object)
+    factors = [x.factor for x in fit.program.recipe.variables if x.factor is not None]
+    if not any(isinstance(x, Column) and x.name == name for one in factors for x in one.inputs):
+        return None
+    values = np.unique(column[~np.isnan(column)])
+    return values, values
 
 
 def _history(fit: ModelFit, name: str) -> np.ma.MaskedArray:
@@ -67,35 +87,32 @@ def sensitivity(
     names = list(dict.fromkeys(name for fit in fits.values() for name in _own_predictors(fit)))
     if not names:
         raise TslmError("sensitivity() moves predictors, and the model has none.")
-    for name in changes or {}:
+    given, changes = _by_predictor(given, "given"), _by_predictor(changes, "changes")
+    for name in changes:
         if name not in names:
             raise DataError(f"The model has no predictor {name!r}.{suggest(name, names)}")
     # A mixed model's groups are not moved, but still need a value.
     held = [n for fit in fits.values() for n in fit.program.predictors if n in fit.panel.columns]
-    futures, base = _baseline(fits, dict.fromkeys(held, Last()) | dict(given or {}), h)
+    futures, base = _baseline(fits, dict.fromkeys(held, Last()) | given, h)
     found = {}
     for model, fit in fits.items():
         total = _totals(fit, _numbered(futures, [base]), Options())[0]
-        swings = [
-            _swing(fit, futures, base, n, (changes or {}).get(n)) for n in _own_predictors(fit)
-        ]
+        swings = [_swing(fit, futures, base, n, changes.get(n)) for n in _own_predictors(fit)]
         found[model] = total, swings
     return found
 
 
 def _swing(fit: ModelFit, futures: Futures, base: Assumed, name: str, change: Any) -> Swing:
-    panel, column = fit.panel, fit.panel.columns[name]
+    panel = fit.panel
 
     def totals(setting: Values | Shifted, n_cases: int) -> np.ndarray:
         moved = Assumed(base.horizon, base.settings | {name: setting}, n_cases)
         return _totals(fit, _numbered(futures, [moved]), Options(is_lenient=True))
 
-    if isinstance(column, Factor):
-        each = totals(
-            Values(np.arange(float(len(column.levels)))[:, None, None]), len(column.levels)
-        )
+    if (levels := _levels(fit, name)) is not None:
+        each = totals(Values(levels[0][:, None, None]), len(levels[0]))
         ends = np.ma.masked_invalid(each).argmin(axis=0), np.ma.masked_invalid(each).argmax(axis=0)
-        labels, series = np.array(column.levels, dtype=object), np.arange(panel.n_series)
+        labels, series = levels[1], np.arange(panel.n_series)
         low, high = ((labels[end], each[end, series]) for end in ends)
         return Swing(name, (low[0], high[0]), (low[1], high[1]))
     ahead = np.arange(1, base.horizon.max() + 1)
@@ -141,9 +158,9 @@ def solve(
             raise DataError(
                 f"{model} has no predictor {name!r}.{suggest(name, _own_predictors(fit))}"
             )
-        if isinstance(fit.panel.columns[name], Factor):
+        if _levels(fit, name) is not None:
             raise DataError(f"{name!r} is a factor. Compare its levels with scenario_grid().")
-    futures, base = _baseline(fits, {**(given or {}), name: Resample()}, h)
+    futures, base = _baseline(fits, _by_predictor(given, "given") | {name: Resample()}, h)
     layout = forecast_models(fits, futures, Options(), quiet=True)
     layout = combine.total(layout, None, False) if total else layout
     rows, values = layout.rows, np.empty(layout.n_rows)

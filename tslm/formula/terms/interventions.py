@@ -16,13 +16,15 @@ if TYPE_CHECKING:
     from tslm.formula.call import Call
 
 
-def _spans_in_data(call: Call) -> tuple[tuple[tuple[int, int], ...], tuple[str, ...]]:
+def _spans_in_data(
+    call: Call, may_be_empty: bool
+) -> tuple[tuple[tuple[int, int], ...], tuple[str, ...]]:
     """Return the steps and labels of times that each get a column, so must be in the data."""
     times, (start, end) = call.several("times"), call.scope.step_range
     limits.check(len(times), limits.DESIGN_COLUMNS, "design columns", "Use event() for many times.")
     spans: dict[tuple[int, int], str] = {}
     for time in times:
-        first, last = call.span("times", time)
+        first, last = call.span("times", time, may_be_empty)
         if last < start or first > end:
             raise call.outside_data("times", time_text(time))
         spans.setdefault((first, last), time_text(time))
@@ -44,7 +46,7 @@ class Spike(CalendarTerm):
     @classmethod
     def bind(cls, call: Call) -> Variable:
         """Bind `spike(times)` or `step(time)`."""
-        return cls(call.label, (), *_spans_in_data(call))
+        return cls(call.label, (), *_spans_in_data(call, may_be_empty=cls is Step))
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -86,8 +88,13 @@ class Event(CalendarTerm):
     @classmethod
     def bind(cls, call: Call) -> Variable:
         """Bind `event(times, before=, after=)`, whose margins are steps."""
-        spans = np.array([call.span("times", time) for time in call.several("times")])
-        starts, ends = spans[:, 0] - call.whole("before", 0), spans[:, 1] + call.whole("after", 0)
+        before, after, times = (
+            call.whole("before", 0),
+            call.whole("after", 0),
+            call.several("times"),
+        )
+        spans = np.array([call.span("times", time, before + after > 0) for time in times])
+        starts, ends = spans[:, 0] - before, spans[:, 1] + after
         first, last = call.scope.step_range
         if not ((starts <= last) & (ends >= first)).any():
             raise call.outside_data("times", "Every time of the event")

@@ -43,7 +43,10 @@ def _order(variable: Variable) -> int:
 
 
 def _earlier(sheet: Sheet, distance: int | str) -> Sheet:
-    return sheet.at(sheet.calendar.shift(sheet.steps, distance)) if distance else sheet
+    if not distance:
+        return sheet
+    # A fit can do without the row that looks back to a skipped hour, but a forecast cannot.
+    return sheet.at(sheet.calendar.shift(sheet.steps, distance, nearest=not sheet.is_history))
 
 
 @dataclass(frozen=True)
