@@ -271,3 +271,11 @@ def test_lags_of_the_response_keep_to_the_raw_scale():
     fit = AutoTSLM("y ~ lag(y)").fit(frame(np.exp(0.2 * noise(50).cumsum()), "QS"))
     assert fit.glance()["weight_raw"].item() == 1
     assert np.isfinite(fit.forecast(h=8, times=200).to_frame()[NUMBERS].to_numpy()).all()
+
+
+@pytest.mark.parametrize("y", [[10, 20], [5, 40, 22, 61, 35]])
+def test_the_mean_of_a_short_series_stays_inside_its_interval(y):
+    data = pd.DataFrame({"y": y}, pd.period_range("2020-01", periods=len(y), freq="M"))
+    table = AutoTSLM("y").fit(data).forecast(h=24).to_frame()
+    assert table[".mean"].between(table[".lower_95"], table[".upper_95"]).all()
+    assert table[".mean"].max() < 30 * max(y)

@@ -171,3 +171,22 @@ def test_short_series_are_named():
 def test_bad_use_is_named(arguments, message):
     with pytest.raises(tslm.TslmError, match=message):
         backtest(sales(), TSLM("y ~ x"), **{"h": 2, "init": 20} | arguments)
+
+
+@pytest.mark.parametrize(("h", "kind"), [(2, "ex-ante"), (3, "ex-post")])
+def test_predictors_lagged_past_the_horizon_are_known(h, kind):
+    tests = tslm.backtest(sales(), tslm.TSLM("y ~ lag(x, 2)"), h=h, init=30)
+    assert tests.accuracy()[".type"].item() == kind
+
+
+def test_huge_counts_of_rows():
+    with pytest.raises(tslm.TslmError, match="Lower init"):
+        tslm.backtest(sales(), tslm.NAIVE("y"), h=2, init=10**30)
+    assert len(tslm.backtest(sales(), tslm.NAIVE("y"), h=2, init=30, step=10**30)) == 2
+
+
+def test_an_infinite_actual_value_is_named():
+    data = sales()
+    forecast = tslm.TSLM("y ~ trend()").fit(data[:-2]).forecast(h=2)
+    with pytest.raises(tslm.TslmError, match=f"'y' is infinite at {data.index[-2]}"):
+        forecast.accuracy(data.assign(y=np.inf))

@@ -95,3 +95,34 @@ def test_only_binomial_outcomes_stop_at_one():
     }
     assert highest["poisson"][".upper_99.99"].item() > 1
     assert highest["binomial"][".upper_99.99"].item() == 1
+
+
+@pytest.mark.parametrize(
+    ("family", "truth"), [("poisson", stats.poisson(0.7)), ("binomial", stats.bernoulli(0.2))]
+)
+def test_a_true_model_of_small_counts_keeps_its_probabilities(family, truth):
+    fit = GLM("y ~ 1", family).fit(as_panel(truth.rvs((60, 120), random_state=0).astype(float)))
+    forecast = fit.forecast(h=12, calibrate=True, times=400)
+    assert forecast.probability(above=0)[".probability"].mean() == pytest.approx(
+        truth.sf(0), abs=0.02
+    )
+    assert forecast.total().to_frame()[".median"].mean() == pytest.approx(
+        12 * truth.mean(), abs=0.6
+    )
+
+
+def test_calibrated_quantiles_and_probabilities_agree():
+    y = np.random.default_rng(4).gamma(2, 1, (1, 90))
+    forecast = GLM("y ~ 1", "gamma").fit(as_panel(y)).forecast(h=3, calibrate=True)
+    for p in (0.1, 0.5, 0.9, 0.999):
+        limit = forecast.quantile(p)[".quantile"]
+        assert_allclose(forecast.probability(below=limit)[".probability"], p, atol=1e-8)
+
+
+@pytest.mark.parametrize("spec", [TSLM, tslm.AutoTSLM])
+def test_errors_from_before_a_coefficient_could_be_known_do_not_count(spec):
+    is_after = np.arange(80) >= 48
+    y = np.random.default_rng(5).normal(10, 1, (30, 80)) + 100 * is_after
+    fit = spec("y ~ x").fit(as_panel(y).assign(x=np.tile(is_after, 30) * 1.0))
+    table = fit.forecast(h=6, new_data={"x": 1}, calibrate=True).to_frame()
+    assert (table[".upper_95"] - table[".median"]).mean() == pytest.approx(1.96, rel=0.25)

@@ -259,3 +259,8 @@ def test_a_refit_to_two_rows_keeps_the_forecast(family):
     fit = GLM("y ~ trend()", family).fit(data)
     again = fit.refit(data[-2:]).refit(data[-2:])
     assert_allclose(*(each.forecast(h=3).to_frame()[LIMITS] for each in (again, fit)))
+
+
+def test_a_gamma_fit_goes_to_statsmodels_without_a_warning():
+    fit = GLM("Sales ~ trend()", "gamma").fit(tslm.datasets.load("souvenirs"))
+    np.testing.assert_allclose(fit.to_statsmodels().params, fit.tidy().estimate, rtol=1e-6)

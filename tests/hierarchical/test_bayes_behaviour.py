@@ -204,3 +204,13 @@ def without_extra(monkeypatch):
 def test_the_missing_extra_is_named(points, without_extra):
     with pytest.raises(TslmError, match=r'pip install "\.\[bayes\]"'):
         BayesLM("y ~ x").fit(points)
+
+
+def test_a_prior_with_a_kink_at_the_mode_mixes_well():
+    data, prior = tslm.datasets.load("us_change"), stats.laplace(0, 0.01)
+    fit = BayesLM("Consumption ~ Unemployment", priors={"Unemployment": prior}).fit(data)
+    slopes = np.linspace(-0.5, 0.5, 4001)
+    spread = (data.Consumption.to_numpy() - slopes[:, None] * data.Unemployment.to_numpy()).var(1)
+    weights = prior.pdf(slopes) * (spread / spread.min()) ** (1 - len(data) / 2)
+    expected = np.average(slopes, weights=weights)
+    assert fit.tidy().estimate[1] == pytest.approx(expected, abs=0.005)

@@ -212,3 +212,11 @@ def test_sensitivity_holds_a_group_that_is_not_a_key():
     fit = tslm.MixedLM("y ~ x + (1 | g)").fit(frame, index="t")
     row = fit.sensitivity({"x": 0}, changes={"x": 1}).iloc[0]
     np.testing.assert_allclose(row[[".base", ".at_low", ".at_high"]].tolist(), [5, 3, 7], atol=0.01)
+
+
+def test_part_of_a_pool_is_not_estimated_again():
+    data = grouped(0).assign(t=np.tile(np.arange(7), 8))
+    part = MixedLM("y ~ t + (1 | g)").fit(data[data.t < 6], index="t", key="g").select(g="g0")
+    for verb in (lambda: part.update(data[data.t == 6]), lambda: part.forecast(1, calibrate=True)):
+        with pytest.raises(TslmError, match="select afterwards"):
+            verb()

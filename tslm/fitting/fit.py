@@ -33,6 +33,7 @@ class ModelFit:
     failed: np.ndarray  # (F,) indices in the panel, ascending
     reasons: tuple[str, ...]  # (F,)
     warnings: tuple[str, ...] = ()
+    is_cut_from_pool: bool = False  # whether series that shaped the estimates are gone
 
     @classmethod
     def assemble(
@@ -104,9 +105,20 @@ class ModelFit:
         new_index[series] = np.arange(len(series))
         kept = self.covering(new_index >= 0)
         blocks = tuple(replace(block, series=new_index[block.series]) for block in kept.blocks)
-        return replace(
-            kept, panel=self.panel.take(series), blocks=blocks, failed=new_index[kept.failed]
+        is_cut = self.is_cut_from_pool or (
+            bool(self.program.pooled_keys)
+            and any(np.ptp((new_index[b.series] >= 0).astype(int)) for b in self.blocks)
         )
+        panel, failed = self.panel.take(series), new_index[kept.failed]
+        return replace(kept, panel=panel, blocks=blocks, failed=failed, is_cut_from_pool=is_cut)
+
+    def require_whole_pools(self, verb: str) -> None:
+        """Refuse work that would estimate a pooled model again from some of its series."""
+        if self.is_cut_from_pool:
+            raise DataError(
+                f"{verb} estimates {self.program.plan.text} again, but select() left out series "
+                "that it pools. Do this on the whole table, and select afterwards."
+            )
 
     def with_new_groups(self, wider: Panel) -> ModelFit:
         """Extend a pooled fit to the series that a wider panel adds, each joining its pool."""

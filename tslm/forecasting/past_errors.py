@@ -7,11 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from tslm.distributions import Distribution, Linear
-from tslm.distributions.resized import Resized
+from tslm.distributions.resized import Resized, knot_scores
 from tslm.forecasting.settings import Situation
-
-ENDS = np.array([0.025, 0.5, 0.975])
-_NORMAL_END = 1.959963984540054
 
 
 @dataclass(frozen=True)
@@ -22,7 +19,7 @@ class PastErrors:
     shape: np.ndarray  # (all series, R, R): a root of the errors' correlation
     df: np.ndarray  # (all series,)
     bounds: np.ndarray  # (all series, 2): what an outcome cannot pass, on the model's scale
-    is_discrete: bool
+    is_whole: bool
 
     def apply(self, inner: Distribution, situation: Situation) -> Distribution:
         """Resize a forecast of consecutive steps."""
@@ -48,11 +45,7 @@ class PastErrors:
         zeros = np.zeros((1, *stretch.shape[:2]))
         error = Linear(zeros, np.ones(1), (stretch * shape)[None], no_spread, df=df)
         bounds = self.bounds[series, :1], self.bounds[series, 1:]
-        sides = two_sides(inner.quantile(ENDS), self.is_discrete)
-        return Resized(error, *sides, inner.mean(), bounds, self.is_discrete)
+        from scipy.special import ndtr
 
-
-def two_sides(ends: np.ndarray, is_discrete: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return a forecast's median, and its spread below and above, from its quantiles at `ENDS`."""
-    (low, median, high), half = ends, 0.5 * is_discrete
-    return median, (median - low + half) / _NORMAL_END, (high - median + half) / _NORMAL_END
+        curve = inner.quantile(ndtr(knot_scores(self.is_whole)))
+        return Resized(error, curve, inner.mean(), bounds, self.is_whole)

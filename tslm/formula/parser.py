@@ -88,6 +88,7 @@ class _Parser:
         advice = {
             "=": "Write `~` between response and terms, and `==` to compare.",
             "~": "A formula has one `~`, outside any parentheses.",
+            "|": "For `(x || g)`, write `(1 | g) + (0 + x | g)`.",
             "name": f"Join terms with `+`. {_BACKTICKS}",
             "number": f"Join terms with `+`. {_BACKTICKS}",
         }.get(token.kind, "")

@@ -124,7 +124,16 @@ def _actuals(result: Result, data: object) -> Actuals:
         series = piece.series
         steps = piece.cells.situation.steps - moves[series, None]
         values = observed(later, responses[piece.model], sources[series], steps)
-        return np.where(sources[series, None] < 0, np.nan, values)
+        values = np.where(sources[series, None] < 0, np.nan, values)
+        if len(infinite := np.argwhere(np.isinf(values[0]) & piece.cells.wanted.any(axis=0))):
+            at, slot = infinite[0]
+            step = np.broadcast_to(piece.cells.situation.steps, values.shape[1:])[at, slot]
+            where = panel.describe(int(series[at]))
+            raise DataError(
+                f"{responses[piece.model]!r} is infinite at {panel.calendar.label(int(step))}"
+                f"{f' for {where}' if where else ''}. Correct it, or make it NaN to leave it out."
+            )
+        return values
 
     return look_up
 

@@ -14,6 +14,7 @@ from tslm.errors import FitError, conclude, counted, listed, warn
 from tslm.fitting import Fits, ModelFit, Program
 from tslm.forecasting import Assumed, Folds, Futures, Options, Result, Situation
 from tslm.forecasting.forecast import forecast_models
+from tslm.formula.recursion import lags_read
 from tslm.workflows.assumptions import read_assumptions
 from tslm.workflows.backtest_fits import describe_failure, fit_folds
 from tslm.workflows.windows import Windows, check_lengths
@@ -88,7 +89,16 @@ def forecast_folds(
 def true_predictors(fit: ModelFit, future: Assumed) -> list[str]:
     """Name the columns whose true future values a model's backtest uses."""
     names = [*fit.program.predictors, fit.program.plan.weights]
-    return [name for name in names if name in fit.panel.columns and name not in future.settings]
+    unset = [name for name in names if name in fit.panel.columns and name not in future.settings]
+    return [name for name in unset if _shortest_lag(fit.program, name) < future.horizon.max()]
+
+
+def _shortest_lag(program: Program, name: str) -> int:
+    """Return 0 for a column that is read as it stands, and for a lag of varying length."""
+    variables = [program.response.variable, *(x for one in program.recipes for x in one.variables)]
+    lags = {lag for variable in variables for lag in lags_read(variable, name, lambda _: 0)}
+    is_direct = name == program.plan.weights or name in dict(program.recipe.groupings)
+    return 0 if is_direct else min(lags, default=0)
 
 
 def _report(fits: Fits, sources: np.ndarray) -> None:

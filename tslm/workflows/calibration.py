@@ -3,33 +3,34 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
 from tslm import limits
 from tslm.data import Panel
-from tslm.distributions import Linear
 from tslm.errors import DataError, conclude, counted, warn
 from tslm.estimators.glm import is_binomial
-from tslm.fitting import ModelFit, Program
-from tslm.forecasting import Options, Piece
-from tslm.forecasting.past_errors import ENDS, PastErrors, two_sides
+from tslm.estimators.least_squares import LeastSquares
+from tslm.fitting import ModelFit
+from tslm.forecasting.past_errors import PastErrors
 from tslm.progress import progress
-from tslm.workflows.backtest import forecast_folds, observed
+from tslm.workflows.backtest import observed
 from tslm.workflows.error_ratios import FEWEST_ERRORS, summarise_ratios
+from tslm.workflows.fold_errors import has_whole_outcomes, past_ratios
 from tslm.workflows.windows import Windows
 
 MOST_ORIGINS = 500
 # For models that are fitted to one series at a time.
 MOST_SLOW_ORIGINS = 60
+# Without running sums every origin is a fresh fit, so a long series gets fewer of them.
+_REFITTED_ROWS = 500_000
 _CHUNK_VALUES = 8_000_000
-_TIMES = 1_000
 
 
 def calibrate(name: str, fit: ModelFit, steps: int) -> PastErrors:
     """Backtest a fitted model on its own history, for forecasts of up to `steps` steps."""
-    panel, k = _without_interventions(fit), len(fit.program.recipe.names)
+    panel, kept, k = fit.panel, _kept_columns(fit), len(fit.program.recipe.names)
+    fit.require_whole_pools("calibrate=True")
     panel.calendar.require_order("calibrate=True")
     is_fitted = fit.covered.copy()
     is_fitted[fit.failed] = False
@@ -45,32 +46,19 @@ def calibrate(name: str, fit: ModelFit, steps: int) -> PastErrors:
     shape, df = np.zeros((panel.n_series, reach, reach)), np.ones(panel.n_series)
     groups = list(_backtests(fit, lengths, init, reach))
     for series, windows in progress(groups, len(groups), "Calibrating"):
-        ratios = _past_ratios(fit.program, panel.take(series), windows, reach)
+        ratios = past_ratios(fit.program, panel.take(series), kept[series], windows, reach)
         ratios[np.arange(reach) >= reaches[series, None]] = np.nan
         stretch[series], shape[series], df[series], known[series] = summarise_ratios(ratios)
     _report(name, panel, known, is_fitted, steps)
-    return PastErrors(stretch, shape, df, _bounds(fit), _is_whole(fit))
+    return PastErrors(stretch, shape, df, _bounds(fit), has_whole_outcomes(fit))
 
 
-def _is_whole(fit: ModelFit) -> bool:
-    """Tell whether outcomes are whole numbers; shares of trials are discrete, but not whole."""
-    is_share = is_binomial(fit.program.plan.estimator) and fit.program.plan.weights is not None
-    return not is_share and any(block.estimate.is_discrete for block in fit.blocks)
-
-
-def _without_interventions(fit: ModelFit) -> Panel:
-    """Blank the rows that fit themselves, as under a spike: no earlier origin can forecast them."""
-    name = fit.program.response.name
-    column = fit.panel.columns[name]
-    if not isinstance(column, np.ndarray):
-        return fit.panel
-    column = column.copy()
-    for view in fit.views():
-        predicted = view.estimate.leave_one_out(view.sample)
-        if predicted is not None:
-            is_own = view.sample.used & np.isnan(predicted)
-            column[view.grid.rows] = view.grid.flatten(np.where(is_own, np.nan, view.observed))
-    return replace(fit.panel, columns=fit.panel.columns | {name: column})
+def _kept_columns(fit: ModelFit) -> np.ndarray:
+    kept = np.ones((fit.panel.n_series, len(fit.program.recipe.names)), dtype=bool)
+    for block in fit.blocks:
+        if block.estimate.kept is not None:
+            kept[block.series] = block.estimate.kept
+    return kept
 
 
 def _backtests(
@@ -80,7 +68,10 @@ def _backtests(
     program, k = fit.program, len(fit.program.recipe.names)
     is_slow = program.recipe.groupings or not program.plan.estimator.is_batched
     spans = (lengths - init).clip(1)
-    steps = -(-spans // (MOST_SLOW_ORIGINS if is_slow else MOST_ORIGINS))
+    origins = np.full(len(lengths), MOST_SLOW_ORIGINS if is_slow else MOST_ORIGINS)
+    if not isinstance(program.plan.estimator, LeastSquares):
+        origins = (_REFITTED_ROWS // lengths.clip(1)).clip(MOST_SLOW_ORIGINS, origins)
+    steps = -(-spans // origins)
     # A step with no factor in common with the season visits every part of it.
     while (clashes := np.gcd(steps, fit.panel.calendar.seasonal_lag) > 1).any():
         steps = steps + clashes
@@ -93,50 +84,6 @@ def _backtests(
             last = lengths[series] - 1
             first = last - (last - init[series]) // step * step
             yield series, Windows.between(first, last, step, None)
-
-
-def _past_ratios(program: Program, panel: Panel, windows: Windows, reach: int) -> np.ndarray:
-    """Return each error over its claimed spread, (S, steps ahead, origins); NaN if none."""
-    result = forecast_folds({"": program}, panel, windows, reach, Options(times=_TIMES), quiet=True)
-    sources = windows.sources
-    origin = np.arange(len(sources)) - windows.offsets[sources]
-    errors, spreads = np.full((2, panel.n_series, reach, int(windows.count.max())), np.nan)
-    is_whole = _is_whole(result.fits[""])
-    for piece in result.pieces:
-        if piece.outcomes is not None:
-            error, spread = _errors(piece, panel, sources[piece.series], is_whole)
-            cells = sources[piece.series], slice(error.shape[2]), origin[piece.series]
-            errors[cells], spreads[cells] = error[0], spread[0]
-    is_known = np.isfinite(errors) & np.isfinite(spreads)
-    # A fold that fitted almost exactly by chance must not decide the result alone.
-    is_spread = is_known & (spreads > 0)
-    ordered = np.sort(np.where(is_spread, spreads, np.inf), axis=2)
-    typical = np.take_along_axis(ordered, is_spread.sum(axis=2, keepdims=True) // 2, 2)
-    # Where every fold fitted exactly, there is nothing to correct the model's own spread by.
-    ratios = np.where(is_known, errors, np.nan) / np.maximum(spreads, typical / 2)
-    return np.where(is_known & np.isinf(typical), 1.0, ratios)
-
-
-def _errors(
-    piece: Piece, panel: Panel, sources: np.ndarray, is_whole: bool
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return errors and claimed spreads, (1, folds, steps ahead), on the model's scale."""
-    assert piece.outcomes is not None
-    outlook = piece.outcomes.outlook
-    exact, transform = outlook.exact, outlook.transform
-    actual = observed(
-        panel, outlook.fit.program.response.name, sources, piece.cells.situation.steps
-    )
-    with np.errstate(invalid="ignore"):
-        if isinstance(exact, Linear):
-            median, below, above = exact.loc, exact.marginal.scale, exact.marginal.scale
-        else:
-            ends = (exact or piece.outcomes).quantile(ENDS)
-            if exact is None and transform is not None:
-                ends = np.sort(transform.forward(ends), axis=0)
-            median, below, above = two_sides(ends, is_whole)
-        error = (actual if transform is None else transform.forward(actual)) - median
-    return np.where(outlook.lost, np.nan, error), np.where(error < 0, below, above)
 
 
 def _bounds(fit: ModelFit) -> np.ndarray:

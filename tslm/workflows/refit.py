@@ -52,6 +52,8 @@ def other_data(fits: Fits, data: object) -> Panel:
 
 def longer_data(fits: Fits, rows: object) -> Panel:
     """Return the history with some rows appended."""
+    for fit in fits.values():
+        fit.require_whole_pools("update()")
     return panel_of(fits).appended(_read(fits, rows))
 
 

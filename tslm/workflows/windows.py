@@ -14,6 +14,9 @@ from tslm.fitting import Program
 from tslm.formula.terms.lag import Diff, Lag
 from tslm.formula.variable import Variable
 
+# More rows than any series has, and few enough for 64-bit arithmetic.
+_ROWS = 2**32
+
 
 @dataclass(frozen=True)
 class Windows:
@@ -29,6 +32,7 @@ class Windows:
         cls, first: np.ndarray | int, last: np.ndarray, step: int, length: int | None
     ) -> Windows:
         """Return the windows that end after `first` to `last` rows of each series."""
+        first, step = min(first, _ROWS) if isinstance(first, int) else first, min(step, _ROWS)
         count = np.maximum((last - first) // step + 1, 0)
         return cls(np.broadcast_to(first, count.shape), count, step, length)
 

@@ -12,10 +12,13 @@ from tslm.estimators.auto.cycles import cycle_values
 from tslm.estimators.auto.mixture import Mixture, stretch
 from tslm.estimators.auto.paths import correlated
 from tslm.estimators.auto.prediction import Predictor
-from tslm.estimators.auto.scales import from_scales
+from tslm.estimators.auto.scales import LOG, from_scales
 from tslm.estimators.auto.structure import Structure
 from tslm.estimators.base import Sampler
 from tslm.estimators.inputs import Future, Horizon
+
+# The most spread on the log scale, over the standard deviation of the recent logs.
+_WIDEST_LOG = 1.5
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,12 @@ class Outlook:
         width = np.exp(0.8 / count + 1 / count**2) * np.sqrt((1 + spent[:, 1]) / spare)
         # One value says nothing of the spread; only `refit` can lead to that.
         width = np.where(window.observed[:, 1:].any(axis=1), width * prior.width, np.nan)
-        return mean + self._cycles, np.sqrt(variance) * width[:, None, None]
+        spread = np.sqrt(variance) * width[:, None, None]
+        # A short series leaves the spread of its log in such doubt that the mean would explode.
+        logs = np.ma.log(np.ma.array(window.u, mask=~window.observed))
+        widest = np.maximum(_WIDEST_LOG * logs.std(axis=1).filled(0.0), 1.0)
+        spread[:, LOG] = np.minimum(spread[:, LOG], widest[:, None])
+        return mean + self._cycles, spread
 
     def _mixture(self, loc: np.ndarray, spread: np.ndarray) -> Mixture:
         """Mix arrays (C, S, R, H)."""

@@ -15,6 +15,7 @@ from tslm.estimators.bayes.rowwise import Rowwise
 
 _STEP = 1e-4
 _ROUNDS = 12
+_FLAT = 0.2
 # Shorter steps cost more evaluations, and follow a curved posterior without diverging.
 _CAREFUL_ACCEPTANCE, _CAREFUL_THINNING = 0.98, 2
 
@@ -61,32 +62,42 @@ class _Whitened:
         from scipy.optimize import minimize
 
         origin, effects = np.zeros(self.n_shared), np.zeros(self.density.size - self.n_shared)
-
-        def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
-            value, gradient = self(np.concatenate([point, effects]))
-            if not np.isfinite(value + gradient.sum()):
-                return math.inf, origin
-            return -value, -gradient[: self.n_shared]
-
-        if loss(origin)[0] == math.inf:
+        if self._loss(origin)[0] == math.inf:
             raise FitError("its priors give the data no probability; widen them")
         for _ in range(_ROUNDS):
             # A first step of at most one unit cannot leap to where the density overflows.
             with np.errstate(all="ignore"):
-                moved = minimize(loss, origin, jac=True, method="L-BFGS-B", tol=1e-10).x
+                moved = minimize(self._loss, origin, jac=True, method="L-BFGS-B", tol=1e-10).x
             self.mode = self.mode + self.root @ moved
             self.density.adapt(np.concatenate([self.mode, effects]))
-            steps = _STEP * np.eye(self.n_shared)
-            hessian = np.array([loss(s)[1] - loss(-s)[1] for s in steps]) / (2 * _STEP)
-            # Past the coefficients all scales are logarithmic, so no spread is far over 1.
-            logarithmic = self.root[self.density.model.mean.size :]
-            hessian += logarithmic.T @ logarithmic
-            scale = np.maximum(np.abs(np.diag(hessian)), 1e-4) ** -0.5
-            curvature, axes = np.linalg.eigh((hessian + hessian.T) / 2 * np.outer(scale, scale))
-            # A symmetric root keeps each axis near one parameter, whose scale NUTS then tunes.
-            self.root = self.root * scale @ (axes / np.abs(curvature).clip(1e-6) ** 0.5) @ axes.T
+            self._whiten(self._hessian(_STEP))
             if np.abs(moved).max() < 0.5:
+                break
+        # A kink at the mode, as of a Laplace prior, looks far sharper than the posterior is.
+        for _ in range(_ROUNDS):
+            broad = self._hessian(1.0)
+            if not np.diag(broad).min() > 0 or np.abs(np.linalg.eigvalsh(broad)).min() > _FLAT:
                 return
+            self._whiten(broad)
+
+    def _loss(self, point: np.ndarray) -> tuple[float, np.ndarray]:
+        value, gradient = self(np.append(point, np.zeros(self.density.size - self.n_shared)))
+        if not np.isfinite(value + gradient.sum()):
+            return math.inf, np.zeros(self.n_shared)
+        return -value, -gradient[: self.n_shared]
+
+    def _hessian(self, step: float) -> np.ndarray:
+        moves = step * np.eye(self.n_shared)
+        hessian = np.array([self._loss(s)[1] - self._loss(-s)[1] for s in moves]) / (2 * step)
+        # Past the coefficients all scales are logarithmic, so no spread is far over 1.
+        logarithmic = self.root[self.density.model.mean.size :]
+        return (hessian + hessian.T) / 2 + logarithmic.T @ logarithmic
+
+    def _whiten(self, hessian: np.ndarray) -> None:
+        scale = np.maximum(np.abs(np.diag(hessian)), 1e-4) ** -0.5
+        curvature, axes = np.linalg.eigh(hessian * np.outer(scale, scale))
+        # A symmetric root keeps each axis near one parameter, whose scale NUTS then tunes.
+        self.root = self.root * scale @ (axes / np.abs(curvature).clip(1e-6) ** 0.5) @ axes.T
 
 
 def runs(density: Collapsed | Rowwise, settings: Settings) -> Iterator[adapter.Chains]:

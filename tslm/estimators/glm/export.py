@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,7 @@ def in_statsmodels(fit: GeneralisedFit, y: Any, x: Any, sample: Sample) -> Any:
     """Fit one series' used rows again, starting from its coefficients and holding theta fixed."""
     from statsmodels.genmod import families
     from statsmodels.genmod.generalized_linear_model import GLM
+    from statsmodels.tools.sm_exceptions import DomainWarning
 
     link, theta = getattr(families.links, _LINKS[fit.link_name])(), fit.theta[0]
     family = (
@@ -42,5 +44,7 @@ def in_statsmodels(fit: GeneralisedFit, y: Any, x: Any, sample: Sample) -> Any:
         None if values is None else values[sample.used]
         for values in (sample.offset, sample.weights)
     )
-    model = GLM(y, x, family, offset=offset, var_weights=weights)
+    # Our own fit has already kept the means inside the family's range.
+    with warnings.catch_warnings(action="ignore", category=DomainWarning):
+        model = GLM(y, x, family, offset=offset, var_weights=weights)
     return model.fit(start_params=fit.solution.coef[fit.kept])
