@@ -206,6 +206,7 @@ def test_the_missing_extra_is_named(points, without_extra):
         BayesLM("y ~ x").fit(points)
 
 
+@needs_sampler
 def test_a_prior_with_a_kink_at_the_mode_mixes_well():
     data, prior = tslm.datasets.load("us_change"), stats.laplace(0, 0.01)
     fit = BayesLM("Consumption ~ Unemployment", priors={"Unemployment": prior}).fit(data)
