@@ -195,3 +195,11 @@ def test_piped_csv_is_utf8_in_any_locale(monkeypatch):
     monkeypatch.setattr(sys, "stdout", stream)
     assert main(["forecast", write("a.csv", "Shop,Year,y\n" + rows), "y", "--key", "Shop"]) == 0
     assert "Süd".encode() in stream.buffer.getvalue()
+
+
+def test_names_are_matched_whatever_their_case(table):
+    rows = "".join(f"{shop},{2000 + t},{t}\n" for shop in ("1.1", "1.10") for t in range(9))
+    file = write("a.csv", "SHOP,YEAR,SALES\n" + rows)
+    found = table("forecast", file, "Sales ~ trend()", "--key", "Shop", "--index", "year", "--h=1")
+    assert found[["Shop", "year"]].to_numpy().tolist() == [["1.1", 2009], ["1.10", 2009]]
+    np.testing.assert_allclose(found[".mean"], 9)

@@ -12,6 +12,7 @@ import tslm
 from tslm.cli.options import FILE_OPTIONS, as_flags
 from tslm.data import looks_like_time
 from tslm.errors import DataError, TslmError, listed, suggest, warn
+from tslm.formula import parse
 
 _SCENARIO_NAMES = ("scenario", ".scenario", "scenarios")
 
@@ -21,6 +22,8 @@ def read_data(options: Namespace) -> tuple[pd.DataFrame, dict[str, Any]]:
     given = options.key or []
     split = [part.strip() for name in given for part in name.split(",")]
     data = tslm.read(options.file, key=given + split, **_file_options(options, ""))
+    typed = [*parse(options.formula).columns(()), *given, *split, options.index, options.weights]
+    data = _with_known_names(data, [name for name in dict.fromkeys(typed) if name is not None])
     keys = given if set(given) <= {*data.columns, *data.index.names} else split
     index = options.index
     if data.index.nlevels > 1 and not keys:
@@ -42,7 +45,7 @@ def read_data(options: Namespace) -> tuple[pd.DataFrame, dict[str, Any]]:
 def read_scenarios(options: Namespace, data: pd.DataFrame, roles: dict[str, Any]) -> Any:
     """Return the scenario table as `new_data`: named scenarios, or one plain future."""
     keys = roles["key"] or []
-    labels = [*keys, *(spelling for name in _SCENARIO_NAMES for spelling in _spellings(name))]
+    labels = [*keys, *_SCENARIO_NAMES]
     try:
         table = tslm.read(options.scenarios, key=labels, **_file_options(options, "scenarios_"))
     except TslmError as error:
@@ -88,10 +91,6 @@ def _dates(column: pd.Series, date_format: str, path: str) -> pd.Series:
     return dates
 
 
-def _spellings(name: str) -> list[str]:
-    return [name, name.title(), name.upper()]
-
-
 def _file_options(options: Namespace, prefix: str) -> dict[str, Any]:
     given = {name: getattr(options, prefix + name) for name in FILE_OPTIONS}
     if given["sep"] in ("\\t", "tab"):
@@ -100,7 +99,7 @@ def _file_options(options: Namespace, prefix: str) -> dict[str, Any]:
 
 
 def _with_known_names(table: pd.DataFrame, known: list[str]) -> pd.DataFrame:
-    """Give the data's spelling to a column whose name differs from just one only in case."""
+    """Give a known spelling to a column whose name differs from just one only in case."""
     spellings: dict[str, str] = {}
     for name in table:
         alike = [other for other in known if str(other).casefold() == str(name).casefold()]

@@ -26,7 +26,11 @@ def typed_columns(
     table: Table, decimal: str | None, separator: str, keys: Collection[str]
 ) -> dict[str, Any]:
     """Convert every column; the decimal mark is settled for the file as a whole."""
-    columns = {name: _Column(table, name, name in keys) for name in table.columns}
+    named = {key.casefold() for key in map(str, keys) if key not in table.columns}
+    columns = {
+        name: _Column(table, name, name in keys or name.casefold() in named)
+        for name in table.columns
+    }
     spelled = {name: column.spelled for name, column in columns.items() if column.spelled}
     proven = {numbers.marks[0] for numbers in spelled.values() if len(numbers.marks) == 1}
     typed = {}
