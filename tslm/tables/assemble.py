@@ -188,8 +188,10 @@ def row_table(
                 rows = (
                     slice(first[0], first[-1] + lengths[-1]) if is_run else ranges(first, lengths)
                 )
-                for name, values in measure(view).items():
-                    if name not in measured:
-                        measured[name] = np.full(n_rows, np.nan)
+                columns = measure(view)
+                # One allocation is large enough for huge pages, which are far quicker to fill.
+                new = [name for name in columns if name not in measured]
+                measured.update(zip(new, np.full((len(new), n_rows), np.nan), strict=True))
+                for name, values in columns.items():
                     measured[name][rows] = view.grid.flatten(values)
     return beside(table, measured)
