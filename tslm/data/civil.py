@@ -27,6 +27,11 @@ def month_of(days: Ints) -> Ints:
     return as_ints(days).view("M8[D]").astype("M8[M]").view(np.int64)
 
 
+def year_of(days: Ints) -> Ints:
+    """Return each day's calendar year."""
+    return month_of(days) // 12 + 1970
+
+
 def first_day(months: Ints) -> Ints:
     """Return each month's first day."""
     return as_ints(months).view("M8[M]").astype("M8[D]").view(np.int64)

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from tslm.data.arrays import Floats, Ints, as_ints, is_no_step, real_steps
 from tslm.data.calendar import Calendar, is_number
-from tslm.data.civil import DAY, month_of
+from tslm.data.civil import DAY, year_of
 from tslm.data.durations import Duration
 from tslm.data.time_values import TimeValues
 from tslm.errors import DataError
@@ -35,7 +35,7 @@ class IntegerCalendar(Calendar):
         """Return the steps of times that are already read."""
         values = times.numbers
         if values is None and times.readings[0].grain == "year":
-            values = month_of(times.readings[0].local // DAY) // 12 + 1970
+            values = year_of(times.readings[0].local // DAY)
         if values is None:
             raise DataError(
                 f"{times.name!r} holds {str(times.values[0])!r}, but the data are {self.name}."

@@ -129,7 +129,7 @@ def are_future_times(labels: Any, like: Panel) -> bool:
         return False
     ends = np.array([like.first.min(), like.last.min()])
     if calendar.name == "yearly" and calendar.is_dated:
-        first, last = 1970 + civil.month_of(calendar.days(ends)[0]) // 12
+        first, last = civil.year_of(calendar.days(ends)[0])
     elif calendar.is_dated:
         return False
     else:

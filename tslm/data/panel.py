@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -250,12 +251,15 @@ class Panel:
         result.refuse_repeats("Leave out the rows that the data already have.")
         return result
 
-    def refuse_repeats(self, advice: str) -> None:
-        """Raise an error that shows a repeated (key, time), if there is one."""
+    def refuse_repeats(self, advice: str | Callable[[], str]) -> None:
+        """Raise an error that shows a repeated (key, time), if there is one.
+
+        Advice that is costly to work out may be given as a function.
+        """
         repeats = self.steps[1:] == self.steps[:-1]
         repeats[self.starts[(self.starts > 0) & (self.lengths > 0)] - 1] = False
         if repeats.any():
-            row = int(repeats.argmax())
+            row, advice = int(repeats.argmax()), advice if isinstance(advice, str) else advice()
             series = self.describe(int(np.searchsorted(self.stops, row, side="right")))
             raise DataError(
                 f"The time {self.layout.time_name} = {self.calendar.label(self.steps[row])} is "

@@ -59,7 +59,7 @@ def to_panel(
         freq = "B"
     panel, order = build_skeleton(source, time, keys, lambda t: infer_calendar(t, freq, week_label))
     if order.may_repeat:
-        panel.refuse_repeats(_repeat_advice(source, panel, freq))
+        panel.refuse_repeats(lambda: _repeat_advice(source, panel, freq))
     if time is None and needs_time and index is None:
         roles.refuse_row_order(source, [*keys, *responses], order, panel.starts)
     elif time is None and index is None:

@@ -107,7 +107,7 @@ class ModelFit:
         blocks = tuple(replace(block, series=new_index[block.series]) for block in kept.blocks)
         is_cut = self.is_cut_from_pool or (
             bool(self.program.pooled_keys)
-            and any(np.ptp((new_index[b.series] >= 0).astype(int)) for b in self.blocks)
+            and any(0 < (new_index[b.series] >= 0).sum() < len(b.series) for b in self.blocks)
         )
         panel, failed = self.panel.take(series), new_index[kept.failed]
         return replace(kept, panel=panel, blocks=blocks, failed=failed, is_cut_from_pool=is_cut)

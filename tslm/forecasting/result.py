@@ -120,6 +120,7 @@ class Result:
                 places[piece] = cells, (first + cells.cumsum(axis=2) - 1)[cells]
         return places
 
+    @one_blas_thread()
     def collect(
         self,
         measure: Callable[[Piece], np.ndarray | None],
@@ -167,8 +168,7 @@ class Result:
             values = measure(piece.outcomes)
             return values if piece.shift is None else values + piece.shift
 
-        with one_blas_thread():
-            return self.collect(shifted, leading)
+        return self.collect(shifted, leading)
 
     def mean(self) -> np.ndarray:
         """Return the means, (N,)."""
@@ -187,5 +187,4 @@ class Result:
             limit = self.spread(x, piece) - (0.0 if piece.shift is None else piece.shift)
             return np.where(np.isnan(limit), np.nan, piece.outcomes.cdf(limit, strict))
 
-        with one_blas_thread():
-            return self.collect(probability)
+        return self.collect(probability)

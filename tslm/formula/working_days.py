@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from tslm.data.civil import year_of
 from tslm.errors import FormulaError, suggest
 from tslm.formula.sheet import Sheet, distinct_steps
 
@@ -20,11 +21,6 @@ EPOCH = dt.date(1970, 1, 1).toordinal()
 _QUALIFIERS = r" \((?:estimated|substituted from [^)]*)\)|, estimated(?=\))"
 # Outside these years the package warns, and leaves out the holidays of the Hindu calendar.
 _FULLY_COVERED = {"IN": (2001, 2035)}
-
-
-def year_of(days: np.ndarray) -> np.ndarray:
-    """Return the calendar year of day numbers."""
-    return np.asarray(days).astype("datetime64[D]").astype("datetime64[Y]").astype(np.int64) + 1970
 
 
 def new_year(year: int) -> int:

@@ -40,6 +40,12 @@ def observed(panel: Panel, name: str, series: np.ndarray, steps: np.ndarray) -> 
     return _at(panel, name, panel.locate(series[:, None], steps)[None])
 
 
+def by_row(panel: Panel, name: str) -> tuple[np.ndarray, np.ndarray]:
+    """Return the series and a column's value for every row, in order."""
+    series, rows = panel.rows()
+    return series, _at(panel, name, rows)
+
+
 def _at(panel: Panel, name: str, rows: np.ndarray) -> np.ndarray:
     column = panel.column(name)
     if isinstance(column, Factor):

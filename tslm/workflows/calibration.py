@@ -14,7 +14,7 @@ from tslm.estimators.least_squares import LeastSquares
 from tslm.fitting import ModelFit
 from tslm.forecasting.past_errors import PastErrors
 from tslm.progress import progress
-from tslm.workflows.backtest import observed
+from tslm.workflows.backtest import by_row
 from tslm.workflows.error_ratios import FEWEST_ERRORS, summarise_ratios
 from tslm.workflows.fold_errors import has_whole_outcomes, past_ratios
 from tslm.workflows.windows import Windows
@@ -91,8 +91,7 @@ def _bounds(fit: ModelFit) -> np.ndarray:
     panel, response = fit.panel, fit.program.response
     bounds = np.tile([-np.inf, np.inf], (panel.n_series, 1))
     if response.is_plain:
-        series, rows = panel.rows()
-        values = observed(panel, response.name, series, panel.steps[rows][:, None])[0, :, 0]
+        series, values = by_row(panel, response.name)
         bounds[np.bincount(series, values < 0, panel.n_series) == 0, 0] = 0.0
         if is_binomial(fit.program.plan.estimator):
             bounds[:, 1] = 1.0

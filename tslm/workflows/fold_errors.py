@@ -12,7 +12,7 @@ from tslm.fitting import ModelFit, Program
 from tslm.forecasting import Options
 from tslm.forecasting.outcomes import Outcomes
 from tslm.forecasting.outlook import Outlook
-from tslm.workflows.backtest import forecast_folds, observed
+from tslm.workflows.backtest import by_row, forecast_folds, observed
 from tslm.workflows.windows import Windows
 
 _TIMES = 1_000
@@ -37,8 +37,7 @@ def past_ratios(
     origin = np.arange(len(sources)) - windows.offsets[sources]
     errors, spreads = np.full((2, panel.n_series, reach, int(windows.count.max())), np.nan)
     is_whole = has_whole_outcomes(result.fits[""])
-    series, rows = panel.rows()
-    history = observed(panel, program.response.name, series, panel.steps[rows][:, None])[0, :, 0]
+    series, history = by_row(panel, program.response.name)
     # A series' draws follow from its own values, so they differ between series but not by panel.
     seeds = (997 * np.bincount(series, np.nan_to_num(history, posinf=0, neginf=0))) % _DICE
     dice = np.random.default_rng(0).random(_DICE)

@@ -15,7 +15,6 @@ from tslm.fitting import Fits, ModelFit
 from tslm.forecasting import Assumed, Futures, Options, Result, Situation, combine, forecast_models
 from tslm.forecasting.doubts import outside, warn_of_range
 from tslm.forecasting.settings import Last, Resample, Shifted, Values
-from tslm.formula.terms.column import Column
 from tslm.workflows.roots import nearest_root
 from tslm.workflows.scenarios import read_futures
 
@@ -45,8 +44,7 @@ def _levels(fit: ModelFit, name: str) -> tuple[np.ndarray, np.ndarray] | None:
     column = fit.panel.columns[name]
     if isinstance(column, Factor):
         return np.arange(float(len(column.levels))), np.array(column.levels, dtype=object)
-    factors = [x.factor for x in fit.program.recipe.variables if x.factor is not None]
-    if not any(isinstance(x, Column) and x.name == name for one in factors for x in one.inputs):
+    if name not in fit.program.plan.formula.factor_columns:
         return None
     values = np.unique(column[~np.isnan(column)])
     return values, values

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from tslm.data.civil import year_of
 from tslm.formula import working_days
 from tslm.formula.variable import CalendarTerm, Columns, Variable
 
@@ -39,7 +40,7 @@ class Easter(CalendarTerm):
         from dateutil.easter import easter
 
         first, last = calendar.days(steps)
-        start, end = working_days.year_of(np.array([first.min(), last.max()])).tolist()
+        start, end = year_of(np.array([first.min(), last.max()])).tolist()
         years = range(max(start, 1), min(end + 1, 9999) + 1)
         sundays = [easter(year).toordinal() - working_days.EPOCH for year in years]
         days = working_days.widened(sundays, self.before, self.after)

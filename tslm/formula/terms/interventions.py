@@ -88,11 +88,8 @@ class Event(CalendarTerm):
     @classmethod
     def bind(cls, call: Call) -> Variable:
         """Bind `event(times, before=, after=)`, whose margins are steps."""
-        before, after, times = (
-            call.whole("before", 0),
-            call.whole("after", 0),
-            call.several("times"),
-        )
+        times = call.several("times")
+        before, after = call.whole("before", 0), call.whole("after", 0)
         spans = np.array([call.span("times", time, before + after > 0) for time in times])
         starts, ends = spans[:, 0] - before, spans[:, 1] + after
         first, last = call.scope.step_range
