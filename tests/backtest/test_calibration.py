@@ -126,3 +126,9 @@ def test_errors_from_before_a_coefficient_could_be_known_do_not_count(spec):
     fit = spec("y ~ x").fit(as_panel(y).assign(x=np.tile(is_after, 30) * 1.0))
     table = fit.forecast(h=6, new_data={"x": 1}, calibrate=True).to_frame()
     assert (table[".upper_95"] - table[".median"]).mean() == pytest.approx(1.96, rel=0.25)
+
+
+def test_a_modelled_spike_does_not_widen_the_intervals():
+    y = np.random.default_rng(6).normal(10, 1, (30, 80)) + 100 * (np.arange(80) == 60)
+    table = TSLM('y ~ spike("2005-01")').fit(as_panel(y)).forecast(h=6, calibrate=True).to_frame()
+    assert (table[".upper_95"] - table[".median"]).mean() == pytest.approx(1.96, rel=0.25)
